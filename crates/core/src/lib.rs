@@ -1,0 +1,1 @@
+//! Ambit's words, policy, judge and admit. No I/O, clock or async.

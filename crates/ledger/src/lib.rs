@@ -1,0 +1,1 @@
+//! Ambit's entries, Merkle tree, checkpoints and offline verifier.

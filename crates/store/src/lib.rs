@@ -1,0 +1,1 @@
+//! Ambit's SQL, migrations, vault and database drivers.

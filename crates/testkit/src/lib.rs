@@ -1,0 +1,1 @@
+//! Mock MCP servers for Ambit's tests and benchmark.

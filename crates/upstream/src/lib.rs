@@ -1,0 +1,1 @@
+//! Reaching tools: the only code that sees their credentials.
