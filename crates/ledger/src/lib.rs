@@ -1,1 +1,19 @@
 //! Ambit's entries, Merkle tree, checkpoints and offline verifier.
+//!
+//! The bytes are specified in `docs/ledger-format.md`.
+
+mod checkpoint;
+mod entry;
+pub mod export;
+mod key;
+mod tree;
+mod verify;
+
+pub use checkpoint::{Checkpoint, CheckpointError, SignatureError};
+pub use entry::{AppendError, MAX_LINE_BYTES};
+pub use key::{KeyError, SigningKey, VerifierKey};
+pub use tree::{CorruptTree, Hash, Tree};
+pub use verify::{Break, BreakKind, Verified, verify};
+
+/// Windows tools put this in front of the text files that they save.
+const BYTE_ORDER_MARK: &str = "\u{feff}";

@@ -1,0 +1,7 @@
+#![cfg(test)]
+
+mod checkpoints;
+mod exports;
+mod fixture;
+mod tampering;
+mod tree;
