@@ -1,1 +1,35 @@
 //! Reaching tools: the only code that sees their credentials.
+//!
+//! An [`Upstream`] is one configured MCP server. It keeps *links* to it, each a child process or
+//! an HTTP session: a primary one, which lists the tools, and one for each caller where the server
+//! could otherwise mix their state. A call is sent at most once, and its [`Reply`] says whether it
+//! certainly never ran, was answered, or was lost.
+
+mod backoff;
+mod call;
+mod callers;
+mod catalog;
+mod connector;
+mod exchange;
+mod fault;
+mod handshake;
+mod http;
+mod incoming;
+mod link;
+mod listing;
+mod monitor;
+mod request;
+mod secrets;
+mod slot;
+mod spec;
+mod stdio;
+mod upstream;
+mod wire;
+
+pub use ambit_mcp::Capabilities;
+pub use catalog::Catalog;
+pub use fault::Fault;
+pub use listing::{ListKind, Listing};
+pub use request::{BoxFuture, Listener, NotSent, Notice, Operation, Reply, Request, Unattended};
+pub use spec::{SetupError, Spec, Transport};
+pub use upstream::{OnChange, Upstream};

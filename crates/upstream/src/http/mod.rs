@@ -1,0 +1,13 @@
+//! The Streamable HTTP transport.
+
+mod attend;
+mod client;
+mod endpoint;
+mod inbox;
+mod session;
+
+pub(crate) use attend::attend;
+pub(crate) use client::Client;
+pub(crate) use endpoint::Endpoint;
+pub(crate) use inbox::Inbox;
+pub(crate) use session::Session;

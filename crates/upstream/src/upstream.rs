@@ -1,0 +1,134 @@
+//! One configured MCP server.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::value::RawValue;
+use tokio::time::timeout;
+
+use crate::callers::Lease;
+use crate::connector::Connector;
+use crate::link::Link;
+use crate::monitor::Monitor;
+use crate::wire::Failure;
+use crate::{Catalog, Fault, ListKind, Listing, NotSent, Reply, Request, SetupError, Spec, call};
+
+const LIST_DEADLINE: Duration = Duration::from_secs(10);
+const SHUTDOWN_DEADLINE: Duration = Duration::from_secs(5);
+
+/// Called from background tasks, so it must not block.
+pub type OnChange = Arc<dyn Fn(ListKind) + Send + Sync>;
+
+pub struct Upstream {
+    spec: Spec,
+    monitor: Arc<Monitor>,
+}
+
+impl Upstream {
+    /// Returns at once, and connects in the background. Must be called within a Tokio runtime.
+    ///
+    /// `on_change` hears of tools when the catalog first arrives and whenever it really differs,
+    /// and of resources and prompts when the upstream says so.
+    pub fn start(spec: Spec, on_change: OnChange) -> Result<Arc<Upstream>, SetupError> {
+        let connector = Arc::new(Connector::new(&spec, on_change)?);
+        let monitor = Arc::new(Monitor::new(spec.name.clone(), connector));
+        tokio::spawn(monitor.clone().run());
+        Ok(Arc::new(Self { spec, monitor }))
+    }
+
+    pub fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    /// The last good listing. It waits only for the first attempt to list.
+    pub async fn catalog(&self, deadline: Duration) -> Result<Arc<Catalog>, Fault> {
+        if self.monitor.catalog.load().is_none() {
+            let mut health = self.monitor.health.subscribe();
+            timeout(deadline, health.wait_for(Option::is_some)).await.ok();
+        }
+        self.last_catalog().ok_or_else(|| self.fault().unwrap_or_else(Fault::timed_out))
+    }
+
+    pub fn last_catalog(&self) -> Option<Arc<Catalog>> {
+        self.monitor.catalog.load_full()
+    }
+
+    /// Why it is unhealthy now. `None` also while the first attempt is under way.
+    pub fn fault(&self) -> Option<Fault> {
+        self.monitor.health.borrow().clone()?.err()
+    }
+
+    /// Every page of a list, as the caller's own link sees it; empty if it is not offered.
+    pub async fn list(&self, caller: &str, what: Listing) -> Result<Vec<Box<RawValue>>, Fault> {
+        let read = async || {
+            let (link, _lease) = self.link_for(caller).await.map_err(Failure::Unsent)?;
+            what.read(&link).await
+        };
+        let listing = async {
+            // Asking the primary link first saves starting a child for nothing.
+            if !self.monitor.primary.link().await?.offers.has(what.kind()) {
+                return Ok(Vec::new());
+            }
+            match read().await {
+                Err(Failure::SessionExpired) => Ok(read().await?),
+                items => Ok(items?),
+            }
+        };
+        timeout(LIST_DEADLINE, listing).await.unwrap_or_else(|_| Err(Fault::timed_out()))
+    }
+
+    /// Sends a request at most once. Dropping the future cancels it upstream.
+    pub async fn send(&self, request: Request<'_>) -> Reply {
+        let mut reopened = false;
+        loop {
+            let (link, _lease) = match self.link_for(request.caller).await {
+                Ok(found) => found,
+                Err(fault) => return Reply::NotSent(NotSent::Unreachable(fault)),
+            };
+            return match call::run(&link, &request).await {
+                Ok(reply) => reply,
+                Err(Failure::SessionExpired) if !reopened => {
+                    reopened = true;
+                    continue;
+                }
+                Err(failure @ (Failure::Unsent(_) | Failure::SessionExpired)) => {
+                    Reply::NotSent(NotSent::Unreachable(failure.into()))
+                }
+                Err(Failure::Withdrawn) => Reply::NotSent(NotSent::Withdrawn),
+                Err(Failure::TooLarge) => Reply::TooLarge { limit: self.spec.max_result_bytes },
+                Err(failure @ (Failure::TimedOut | Failure::Lost(_))) => {
+                    Reply::Lost(failure.into())
+                }
+            };
+        }
+    }
+
+    /// Ends every session, and ends and reaps every child's whole process group.
+    pub async fn shutdown(&self) {
+        let shutting_down = &self.monitor.connector.shutting_down;
+        shutting_down.send_replace(true);
+        timeout(SHUTDOWN_DEADLINE, shutting_down.closed()).await.ok();
+    }
+
+    async fn link_for(&self, caller: &str) -> Result<(Arc<Link>, Option<Lease>), Fault> {
+        let Monitor { connector, primary, callers, .. } = &*self.monitor;
+        if *connector.shutting_down.borrow() {
+            return Err(Fault::shut_down());
+        }
+        if self.spec.shared || !connector.is_stdio() {
+            let link = primary.link().await?;
+            if self.spec.shared || !link.is_stateful() {
+                return Ok((link, None));
+            }
+        }
+        let lease = callers.lease(caller)?;
+        Ok((lease.slot().link().await?, Some(lease)))
+    }
+}
+
+/// Starts what `shutdown` does, without waiting for it.
+impl Drop for Upstream {
+    fn drop(&mut self) {
+        self.monitor.connector.shutting_down.send_replace(true);
+    }
+}
