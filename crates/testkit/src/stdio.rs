@@ -88,7 +88,6 @@ fn write(out: Out, noisy: bool) {
 }
 
 /// It ends by itself after two minutes, in case the code under test leaks it.
-#[expect(clippy::zombie_processes, reason = "it is meant to outlive the mock")]
 fn spawn_worker() -> u32 {
     let mut shell = Command::new("sh");
     shell.args(["-c", "trap '' TERM; exec sleep 120"]).stdin(Stdio::null());
