@@ -46,4 +46,4 @@ impl FromStr for Digest {
     }
 }
 
-crate::written_as_text!(Digest);
+crate::words::written_as_text!(Digest);

@@ -1,33 +1,31 @@
 //! Ambit's words, policy, judge and admit. No I/O, clock or async.
 
+pub mod approval;
+mod arguments;
+mod caller;
+pub mod config;
 mod digest;
+mod expr;
+mod id;
 pub mod json;
+pub mod judge;
+pub mod near;
+pub mod pattern;
+pub mod policy;
+mod reason;
+mod shape;
+pub mod stop;
+mod tier;
+mod time;
 pub mod tool;
+mod words;
 
+pub use caller::{Actor, Role, Via};
 pub use digest::Digest;
+pub use id::{CallId, NodeId, SessionId, StopId, TokenId};
+pub use reason::{Reason, Status};
+pub use tier::{Level, Tier, Verdict};
+pub use time::{Span, Time};
 
-/// Gives a `Display + FromStr` type the same text form in JSON, YAML and every generated schema.
-macro_rules! written_as_text {
-    ($type:ident) => {
-        impl serde::Serialize for $type {
-            fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-                to.collect_str(self)
-            }
-        }
-
-        impl<'de> serde::Deserialize<'de> for $type {
-            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-                String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
-            }
-        }
-
-        impl utoipa::PartialSchema for $type {
-            fn schema() -> utoipa::openapi::RefOr<utoipa::openapi::Schema> {
-                <String as utoipa::PartialSchema>::schema()
-            }
-        }
-
-        impl utoipa::ToSchema for $type {}
-    };
-}
-pub(crate) use written_as_text;
+/// A name from a policy. Cloning one is cheap.
+pub type Name = std::sync::Arc<str>;

@@ -1,0 +1,12 @@
+//! `ambit.yaml` as people write it, and `ambit.lock` beside it.
+
+mod file;
+mod lock;
+mod problem;
+mod source;
+
+pub use file::*;
+pub use lock::Lock;
+pub(crate) use problem::Findings;
+pub use problem::{Problem, Problems, Severity};
+pub use source::{MAX_CONFIG_BYTES, Source, SourceFile, read_yaml};

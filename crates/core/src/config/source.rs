@@ -1,0 +1,126 @@
+//! The text that a policy is made from.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_saphyr::Error as YamlError;
+use utoipa::ToSchema;
+
+use super::{Config, Findings, Lock, Problem, Problems};
+use crate::near;
+
+pub const MAX_CONFIG_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct SourceFile {
+    /// For an included file, exactly as `include` names it.
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Source {
+    /// `ambit.yaml`.
+    pub config: SourceFile,
+    #[serde(default)]
+    pub included: Vec<SourceFile>,
+    /// The text of `ambit.lock`.
+    pub lock: Option<String>,
+}
+
+impl Source {
+    pub fn files(&self) -> impl Iterator<Item = &SourceFile> {
+        std::iter::once(&self.config).chain(&self.included)
+    }
+
+    pub fn read_lock(&self) -> Result<Lock, Problem> {
+        let Some(text) = &self.lock else { return Ok(Lock::default()) };
+        let file = || SourceFile { name: "ambit.lock".into(), text: text.clone() };
+        Lock::parse(text).map_err(|error| {
+            let message = format!("cannot be read ({error}); `ambit lock` writes it anew");
+            Problem::error(&file(), Some((error.line(), error.column())), message)
+        })
+    }
+
+    /// The main file, with the entries of the included ones added.
+    pub fn read_config(&self) -> Result<Config, Problems> {
+        let mut config: Config = read_yaml(&self.config)?;
+        let mut findings = Findings::default();
+        for name in config.include.clone() {
+            match self.included.iter().find(|file| file.name == name) {
+                Some(file) => include(&mut config, read_yaml(file)?, &name, &mut findings),
+                None => findings.error(&["include", &name], "this file was not supplied"),
+            }
+        }
+        findings.located_in(self).map(|_| config)
+    }
+}
+
+fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findings) {
+    let Config { tenant, include, people, services, upstreams, tools, rules, agents, holds, licenses } =
+        shared;
+    if tenant.is_some() || !include.is_empty() || holds.is_some() || licenses.is_some() {
+        let why = "an included file cannot set `tenant`, `include`, `holds` or `licenses`";
+        findings.error(&["include", name], why);
+    }
+    add(&mut config.people, people, "people", name, findings);
+    add(&mut config.services, services, "services", name, findings);
+    add(&mut config.upstreams, upstreams, "upstreams", name, findings);
+    add(&mut config.tools, tools, "tools", name, findings);
+    add(&mut config.agents, agents, "agents", name, findings);
+    config.rules.extend(rules);
+}
+
+fn add<K: Ord + AsRef<str>, V>(
+    own: &mut BTreeMap<K, V>,
+    shared: BTreeMap<K, V>,
+    section: &str,
+    file: &str,
+    findings: &mut Findings,
+) {
+    for (key, value) in shared {
+        if own.contains_key(&key) {
+            let key = key.as_ref();
+            findings.error(&[section, key], format!("`{key}` is also defined in {file}"));
+        }
+        own.insert(key, value);
+    }
+}
+
+pub fn read_yaml<T: DeserializeOwned>(file: &SourceFile) -> Result<T, Problem> {
+    if file.text.len() > MAX_CONFIG_BYTES {
+        let message = format!("is larger than the limit of {} MiB", MAX_CONFIG_BYTES >> 20);
+        return Err(Problem::error(file, None, message));
+    }
+    // The library's own budget suits small files; ours is the size limit above.
+    let options = serde_saphyr::options! {
+        with_snippet: false,
+        strict_booleans: true,
+        budget: serde_saphyr::budget! {
+            max_nodes: MAX_CONFIG_BYTES / 2,
+            max_events: MAX_CONFIG_BYTES,
+            enforce_alias_anchor_ratio: false,
+        },
+    };
+    serde_saphyr::from_str_with_options(&file.text, options).map_err(|error| {
+        let place = error.location().map(|at| (at.line() as usize, at.column() as usize));
+        Problem::error(file, place, describe(&error))
+    })
+}
+
+fn describe(error: &YamlError) -> String {
+    match error.original_error() {
+        YamlError::SerdeUnknownField { field, expected, .. } => {
+            format!("unknown key: {}", near::not_one_of(field, expected))
+        }
+        YamlError::SerdeUnknownVariant { variant, expected, .. } => {
+            near::not_one_of(variant, expected)
+        }
+        other => {
+            use serde_saphyr::MessageFormatter;
+            serde_saphyr::UserMessageFormatter.format_message(other).into_owned()
+        }
+    }
+}

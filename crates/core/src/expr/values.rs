@@ -1,0 +1,92 @@
+//! JSON into CEL, exactly or not at all.
+
+use std::collections::HashMap;
+
+use cel::common::{
+    types::{CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelTimestamp},
+    value::Val,
+};
+use serde_json::{Number, Value};
+
+use super::{Asker, Reads};
+use crate::{
+    Time,
+    json::{Document, pointer_step},
+    shape::Shape,
+};
+
+type Converted = Result<Box<dyn Val>, String>;
+
+const INEXACT: &str = "a number has more digits than a rule can judge exactly";
+
+pub(super) fn arguments(reads: &Reads, arguments: &Document, shape: &Shape<'_>) -> Converted {
+    let members = arguments.value.as_object().into_iter().flatten();
+    let read = members.filter(|(name, _)| reads.all_arguments || reads.arguments.contains(*name));
+    map(read.map(|(name, value)| {
+        let exact = arguments.inexact.is_empty()
+            || arguments.inexact_under(&pointer_step(name)).next().is_none();
+        (name.as_str(), if exact { convert(value, &shape.property(name)) } else { Err(INEXACT.into()) })
+    }))
+}
+
+pub(super) fn asker(asker: &Asker<'_>) -> Box<dyn Val> {
+    let owner = asker.owner.map_or("", |owner| owner);
+    let fields = [("name", asker.name), ("version", asker.version), ("owner", owner)];
+    let fields = fields.map(|(name, value)| (CelMapKey::from(name.to_owned()), text(value)));
+    Box::new(CelMap::from(HashMap::from(fields)))
+}
+
+pub(super) fn time(now: Time) -> Converted {
+    let moment = chrono::DateTime::from_timestamp_millis(now.0).ok_or("the clock is out of range")?;
+    Ok(Box::new(CelTimestamp::from(moment.fixed_offset())))
+}
+
+fn text(value: &str) -> Box<dyn Val> {
+    Box::new(CelString::from(value.to_owned()))
+}
+
+fn map<'a>(members: impl Iterator<Item = (&'a str, Converted)>) -> Converted {
+    let members = members.map(|(name, value)| Ok((CelMapKey::from(name.to_owned()), value?)));
+    Ok(Box::new(CelMap::from(members.collect::<Result<HashMap<_, _>, String>>()?)))
+}
+
+fn convert(value: &Value, shape: &Shape<'_>) -> Converted {
+    match value {
+        Value::Null => Ok(Box::new(CelNull)),
+        Value::Bool(value) => Ok(Box::new(CelBool::from(*value))),
+        Value::String(value) => Ok(text(value)),
+        Value::Number(value) => number(value, shape),
+        Value::Array(items) => {
+            let shape = shape.item();
+            let items = items.iter().map(|item| convert(item, &shape));
+            Ok(Box::new(CelList::from(items.collect::<Result<Vec<_>, _>>()?)))
+        }
+        Value::Object(members) => map(members
+            .iter()
+            .map(|(name, value)| (name.as_str(), convert(value, &shape.property(name))))),
+    }
+}
+
+/// The schema picks the type, so that `20` and `20.5` meet the same arithmetic.
+fn number(value: &Number, shape: &Shape<'_>) -> Converted {
+    let float = value.as_f64().ok_or(INEXACT)?;
+    match (value.as_i64(), shape.types().contains(&"number")) {
+        (Some(whole), false) => Ok(Box::new(CelInt::from(whole))),
+        (Some(whole), true) if whole.unsigned_abs() < 1 << 53 => Ok(Box::new(CelDouble::from(float))),
+        (None, _) if value.is_f64() => Ok(Box::new(CelDouble::from(float))),
+        _ => Err(INEXACT.into()),
+    }
+}
+
+/// `7`, `7.0` and `"7"` are one key, since an upstream would take them for one order.
+pub(super) fn key(value: &cel::Value) -> Result<Value, String> {
+    match value {
+        cel::Value::String(text) => Ok(text.as_str().into()),
+        cel::Value::Int(number) => Ok(number.to_string().into()),
+        cel::Value::UInt(number) => Ok(number.to_string().into()),
+        cel::Value::Float(number) => Ok(number.to_string().into()),
+        cel::Value::Bool(value) => Ok((*value).into()),
+        cel::Value::List(items) => items.iter().map(key).collect(),
+        other => Err(format!("it gave a {}, not text, a number or a list of them", other.type_of())),
+    }
+}

@@ -1,0 +1,228 @@
+//! An immutable policy, with every lookup done when it loads.
+
+mod callers;
+mod names;
+mod rules;
+mod tools;
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::Arc,
+};
+
+pub use callers::{Agent, Person};
+pub use rules::Rule;
+pub use tools::{Action, Tool};
+
+use crate::{
+    Actor, Level, Name, Role, Span, Verdict,
+    config::{
+        Config, Findings, HoldsConfig, LicensesConfig, Lock, Problem, Problems, Source,
+        TransportName, UpstreamConfig,
+    },
+    pattern,
+};
+
+/// Most clients give up on a request after a minute.
+const LONGEST_WAIT: Span = Span::seconds(55);
+
+pub struct Policy {
+    pub tenant: Name,
+    pub config: Config,
+    pub holds: HoldsConfig,
+    pub licenses: LicensesConfig,
+    pub warnings: Vec<Problem>,
+    /// In order of name.
+    tools: Vec<Tool>,
+    tool_index: HashMap<Name, usize>,
+    people: HashMap<Name, Person>,
+    agents: HashMap<Name, Agent>,
+}
+
+/// Which of a policy's tools a caller may ask for, by their position.
+pub struct Grant(Vec<bool>);
+
+impl Policy {
+    pub fn load(source: &Source) -> Result<Self, Problems> {
+        let config = source.read_config()?;
+        let lock = source.read_lock()?;
+        let mut findings = Findings::default();
+        check_settings(&config, &mut findings);
+        check_upstreams(&config, &lock, &mut findings);
+        let catalog = names::Catalog::new(&config, &lock);
+        let mut tools = tools::list(&config, &catalog, &mut findings);
+        let index: BTreeMap<Name, usize> =
+            tools.iter().enumerate().map(|(at, tool)| (Arc::clone(&tool.name), at)).collect();
+        let listed = names::Listed { catalog: &catalog, index: &index };
+        rules::attach(&config, &listed, &mut tools, &mut findings);
+        let (people, agents) = callers::register(&config, &listed, &mut findings);
+        Ok(Self {
+            warnings: findings.located_in(source)?,
+            tenant: config.tenant(),
+            holds: config.holds.unwrap_or_default(),
+            licenses: config.licenses.unwrap_or_default(),
+            tool_index: index.into_iter().collect(),
+            config,
+            tools,
+            people,
+            agents,
+        })
+    }
+
+    pub fn tools(&self) -> &[Tool] {
+        &self.tools
+    }
+
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.get(*self.tool_index.get(name)?)
+    }
+
+    pub fn agent(&self, name: &str) -> Option<&Agent> {
+        self.agents.get(name)
+    }
+
+    /// Names are unique across people, services and agents.
+    pub fn actor(&self, name: &str) -> Option<Actor> {
+        let kinds = [Actor::Agent, Actor::Person, Actor::Service];
+        kinds.into_iter().map(|kind| kind(name.into())).find(|actor| self.knows(actor))
+    }
+
+    pub fn caller_names(&self) -> impl Iterator<Item = &Name> {
+        self.config.people.keys().chain(self.config.services.keys()).chain(self.config.agents.keys())
+    }
+
+    pub fn knows(&self, actor: &Actor) -> bool {
+        match actor {
+            Actor::Person(name) => self.people.contains_key(name),
+            Actor::Service(name) => self.config.services.contains_key(name),
+            Actor::Agent(name) => self.agents.contains_key(name),
+            Actor::Host => true,
+        }
+    }
+
+    pub fn roles(&self, actor: &Actor) -> &[Role] {
+        let roles = match actor {
+            Actor::Person(name) => self.config.people.get(name).map(|person| &person.roles),
+            Actor::Service(name) => self.config.services.get(name).map(|service| &service.roles),
+            Actor::Agent(_) | Actor::Host => None,
+        };
+        roles.map_or(&[], Vec::as_slice)
+    }
+
+    /// A caller's grant and the highest level that it is judged at.
+    fn standing(&self, actor: &Actor) -> Option<(&Grant, Level)> {
+        match actor {
+            Actor::Agent(name) => self.agents.get(name).map(|a| (&a.grant, a.contract.level)),
+            Actor::Person(name) => self.people.get(name).map(|p| (&p.grant, Level::Act)),
+            Actor::Service(_) | Actor::Host => None,
+        }
+    }
+
+    pub fn ceiling(&self, actor: &Actor) -> Level {
+        self.standing(actor).map_or(Level::Observe, |(_, level)| level)
+    }
+
+    pub fn granted_tool(&self, actor: &Actor, name: &str) -> Option<&Tool> {
+        let (Grant(granted), _) = self.standing(actor)?;
+        let at = *self.tool_index.get(name)?;
+        self.tools.get(at).filter(|_| granted.get(at) == Some(&true))
+    }
+
+    pub fn granted_tools(&self, actor: &Actor) -> impl Iterator<Item = &Tool> + use<'_> {
+        let granted = self.standing(actor).map_or(&[][..], |(Grant(granted), _)| granted);
+        self.tools.iter().zip(granted).filter_map(|(tool, granted)| granted.then_some(tool))
+    }
+
+    /// The granted tools that the caller's level does not rule out whatever the arguments.
+    pub fn shown_tools(&self, actor: &Actor) -> impl Iterator<Item = &Tool> + use<'_> {
+        let level = self.ceiling(actor);
+        let usable = move |action: &Action| action.tier.verdict_at(level) != Verdict::Deny;
+        self.granted_tools(actor).filter(move |tool| tool.actions().any(usable))
+    }
+
+    /// The upstream that the caller may read this resource from.
+    pub fn resource_upstream(&self, actor: &Actor, uri: &str) -> Option<&Name> {
+        let grants = &self.agent(actor.agent()?)?.contract.resources;
+        let covers = |granted: &String| {
+            granted == uri || !may_climb(uri) && pattern::matches(granted, uri)
+        };
+        grants.iter().find(|(_, uris)| uris.iter().any(covers)).map(|(upstream, _)| upstream)
+    }
+
+    /// The upstream that the caller may get this prompt from, and its own name for it.
+    pub fn prompt_upstream<'n>(&self, actor: &Actor, name: &'n str) -> Option<(&Name, &'n str)> {
+        let grants = &self.agent(actor.agent()?)?.contract.prompts;
+        grants.iter().find(|granted| pattern::matches(granted, name))?;
+        let candidates = self.config.upstreams.keys();
+        let candidates = candidates.filter_map(|up| Some((up, name.strip_prefix(&self.prefix(up))?)));
+        candidates.min_by_key(|(_, own_name)| own_name.len())
+    }
+
+    pub fn prefix(&self, upstream: &str) -> String {
+        names::prefix(&self.config, upstream)
+    }
+}
+
+/// Whether an upstream could read the URI as leaving the place that a pattern names.
+fn may_climb(uri: &str) -> bool {
+    let uri = uri.to_ascii_lowercase().replace("%2e", ".").replace("%2f", "/").replace("%5c", "/");
+    uri.contains(|c: char| c.is_control())
+        || uri.contains("%25")
+        || uri.split(['/', '\\', '?', '#']).any(|segment| segment.trim() == "..")
+}
+
+fn check_settings(config: &Config, findings: &mut Findings) {
+    if let Some(tenant) = &config.tenant {
+        names::check(tenant, &["tenant"], findings);
+    }
+    let holds = config.holds.unwrap_or_default();
+    if holds.wait > LONGEST_WAIT {
+        let why = format!("most clients give up after 60s, so keep this at {LONGEST_WAIT} or less");
+        findings.warning(&["holds", "wait"], why);
+    }
+    let licenses = config.licenses.unwrap_or_default();
+    if !(licenses.pass_rate > 0.0 && licenses.pass_rate <= 1.0) {
+        findings.error(&["licenses", "pass_rate"], "this is a share above 0 and at most 1, such as 0.95");
+    }
+    if licenses.min_cases == 0 {
+        findings.error(&["licenses", "min_cases"], "a license needs at least one case");
+    }
+}
+
+fn check_upstreams(config: &Config, lock: &Lock, findings: &mut Findings) {
+    for (name, upstream) in &config.upstreams {
+        let path = ["upstreams", name];
+        names::check(name, &path, findings);
+        if let Err(why) = check_transport(upstream) {
+            findings.error(&path, why);
+        }
+        if upstream.timeout == Span::ZERO {
+            findings.error(&["upstreams", name, "timeout"], "no call could finish in no time");
+        }
+        if !lock.upstreams.contains_key(name) {
+            let why = "its tools are not locked, so none is checked or can run; run `ambit lock`";
+            findings.warning(&path, format!("`{name}`: {why}"));
+        }
+    }
+}
+
+fn check_transport(upstream: &UpstreamConfig) -> Result<(), &'static str> {
+    let for_command = !upstream.args.is_empty() || !upstream.env.is_empty() || upstream.cwd.is_some();
+    match (&upstream.command, &upstream.url, upstream.transport) {
+        (Some(_), Some(_), _) | (None, None, _) => Err("an upstream has either `command` or `url`"),
+        (Some(_), _, Some(TransportName::Http)) => Err("`type: http` needs `url`"),
+        (_, Some(_), Some(TransportName::Stdio)) => Err("`type: stdio` needs `command`"),
+        (Some(_), ..) if !upstream.headers.is_empty() => Err("`headers` go with `url`"),
+        (_, Some(_), _) if for_command => Err("`args`, `env` and `cwd` go with `command`"),
+        _ => Ok(()),
+    }
+}
+
+/// The name under which agents see each locked tool, with its upstream and definition.
+pub fn tool_names<'l>(
+    config: &Config,
+    lock: &'l Lock,
+) -> Vec<(Name, &'l Name, &'l crate::tool::Definition)> {
+    let tools = names::Catalog::new(config, lock).tools.into_iter();
+    tools.flat_map(|(name, all)| all.into_iter().map(move |(up, def)| (name.clone(), up, def))).collect()
+}

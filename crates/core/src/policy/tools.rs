@@ -1,0 +1,223 @@
+//! The tools that a policy lists, each with its tier, actions and approvers.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use super::{
+    Rule,
+    names::{self, Catalog},
+};
+use crate::{
+    Name, Role, Tier,
+    approval::{Proof, Terms},
+    arguments::Schema,
+    config::{Config, Findings, ToolConfig},
+    expr::{Expression, Reads, Wanted},
+    pattern,
+    tool::Definition,
+};
+
+/// Ambit's own tools are named so.
+const RESERVED_PREFIX: &str = "ambit_";
+
+pub struct Action {
+    /// The tool's name, or `TOOL.ACTION` for one told apart by its arguments.
+    pub name: Name,
+    pub tier: Tier,
+}
+
+pub struct Tool {
+    /// The name that agents see.
+    pub name: Name,
+    pub upstream: Name,
+    pub definition: Definition,
+    pub config: Arc<ToolConfig>,
+    pub rules: Vec<Arc<Rule>>,
+    pub(crate) schema: Schema,
+    pub(crate) plain_action: Action,
+    pub(crate) conditional_actions: Vec<(Arc<Expression>, Action)>,
+    pub(crate) once: Option<Arc<Expression>>,
+    pub(crate) reads: Reads,
+    approvers: Arc<[Name]>,
+}
+
+impl Tool {
+    pub fn actions(&self) -> impl Iterator<Item = &Action> {
+        let conditional = self.conditional_actions.iter().map(|(_, action)| action);
+        std::iter::once(&self.plain_action).chain(conditional)
+    }
+
+    /// What it takes to approve a held call of this tier.
+    pub fn terms(&self, tier: Tier) -> Terms {
+        let usual = if tier == Tier::Irreversible { Proof::Passkey } else { Proof::Token };
+        Terms {
+            approvers: Arc::clone(&self.approvers),
+            approvals: self.config.approvals,
+            proof: self.config.proof.unwrap_or(usual),
+        }
+    }
+
+    pub(crate) fn input_schema(&self) -> &serde_json::Value {
+        self.definition.input_schema().unwrap_or(&serde_json::Value::Null)
+    }
+}
+
+/// One entry under `tools`, which may stand for many.
+struct Listing<'c> {
+    key: &'c str,
+    config: Arc<ToolConfig>,
+    approvers: Arc<[Name]>,
+    conditions: Vec<(&'c Name, Tier, Arc<Expression>)>,
+    once: Option<Arc<Expression>>,
+}
+
+pub(super) fn list(config: &Config, catalog: &Catalog<'_>, findings: &mut Findings) -> Vec<Tool> {
+    let listings: Vec<_> =
+        config.tools.iter().map(|(key, tool)| Listing::new(key, tool, config, findings)).collect();
+    let mut candidates: BTreeMap<&Name, Vec<&Listing<'_>>> = BTreeMap::new();
+    for listing in &listings {
+        let mut matched = names::matching(&catalog.tools, listing.key).peekable();
+        if matched.peek().is_none()
+            && !findings.is_full()
+            && let Some(why) = catalog.dangling(listing.key)
+        {
+            findings.error(&["tools", listing.key], why);
+        }
+        matched.for_each(|(name, _)| candidates.entry(name).or_default().push(listing));
+    }
+    let tools = candidates.into_iter().filter_map(|(name, candidates)| {
+        let listing = choose(name, &candidates, findings)?;
+        listing.tool(name, catalog.tools.get(name)?, findings)
+    });
+    let tools: Vec<_> = tools.collect();
+    listings.iter().for_each(|listing| listing.check_expressions(&tools, findings));
+    tools
+}
+
+/// An exact name beats a pattern; among patterns the strictest tier wins.
+fn choose<'l, 'c>(
+    name: &str,
+    candidates: &[&'l Listing<'c>],
+    findings: &mut Findings,
+) -> Option<&'l Listing<'c>> {
+    let rank = |listing: &&Listing<'_>| (!pattern::is_pattern(listing.key), listing.config.tier);
+    let chosen = candidates.iter().copied().max_by_key(rank)?;
+    let ties = |other: &&&Listing<'_>| rank(other) == rank(&chosen) && other.config != chosen.config;
+    if let Some(other) = candidates.iter().find(ties) {
+        let why = format!("`{name}` matches both `{}` and `{}`, which differ", chosen.key, other.key);
+        findings.error(&["tools", chosen.key], why + "; list it by name");
+    }
+    Some(chosen)
+}
+
+impl<'c> Listing<'c> {
+    fn new(key: &'c str, tool: &'c ToolConfig, config: &Config, findings: &mut Findings) -> Self {
+        let mut compile = |source: &str, place: &[&str]| {
+            let path = [&["tools", key], place].concat();
+            Expression::compile(source).map(Arc::new).map_err(|why| findings.error(&path, why)).ok()
+        };
+        let conditions = tool.actions.iter().filter_map(|(name, action)| {
+            Some((name, action.tier, compile(&action.when, &["actions", name, "when"])?))
+        });
+        let conditions = conditions.collect();
+        let once = tool.once.as_ref().and_then(|source| compile(source, &["once"]));
+        for name in tool.actions.keys() {
+            names::check(name, &["tools", key, "actions", name], findings);
+        }
+        let approvers = approvers(key, tool, config, findings);
+        Self { key, config: Arc::new(tool.clone()), approvers, conditions, once }
+    }
+
+    fn tool(
+        &self,
+        name: &Name,
+        offers: &[(&Name, &Definition)],
+        findings: &mut Findings,
+    ) -> Option<Tool> {
+        let path = ["tools", self.key];
+        let &[(upstream, definition)] = offers else {
+            let upstreams: Vec<&str> = offers.iter().map(|(upstream, _)| &***upstream).collect();
+            let why = format!("`{name}` is offered by {}", upstreams.join(" and "));
+            findings.error(&path, why + "; give them different prefixes");
+            return None;
+        };
+        if name.starts_with(RESERVED_PREFIX) {
+            findings.error(&path, format!("names that start with `{RESERVED_PREFIX}` are Ambit's own"));
+        }
+        let schema = definition.input_schema().filter(|schema| schema.is_object());
+        let schema = schema.ok_or_else(|| "it has none".to_owned()).and_then(Schema::compile);
+        let withheld = |why| format!("`{name}` is withheld, since its input schema is not valid: {why}");
+        let schema = schema.map_err(|why| findings.warning(&path, withheld(why))).ok()?;
+        let conditional = self.conditions.iter().map(|(action, tier, when)| {
+            (Arc::clone(when), Action { name: format!("{name}.{action}").into(), tier: *tier })
+        });
+        let mut reads = Reads::default();
+        self.conditions.iter().map(|(.., when)| when).chain(&self.once).for_each(|e| reads.add(e));
+        Some(Tool {
+            name: Arc::clone(name),
+            upstream: Arc::clone(upstream),
+            definition: definition.clone(),
+            config: Arc::clone(&self.config),
+            rules: Vec::new(),
+            schema,
+            plain_action: Action { name: Arc::clone(name), tier: self.config.tier },
+            conditional_actions: conditional.collect(),
+            once: self.once.clone(),
+            reads,
+            approvers: Arc::clone(&self.approvers),
+        })
+    }
+
+    fn check_expressions(&self, tools: &[Tool], findings: &mut Findings) {
+        if self.conditions.is_empty() && self.once.is_none() {
+            return;
+        }
+        let own: Vec<_> = tools.iter().filter(|tool| Arc::ptr_eq(&tool.config, &self.config)).collect();
+        for (name, _, when) in &self.conditions {
+            let path = ["tools", self.key, "actions", name, "when"];
+            check_expression(when, &own, Wanted::Condition, &path, findings);
+        }
+        if let Some(once) = &self.once {
+            check_expression(once, &own, Wanted::Key, &["tools", self.key, "once"], findings);
+        }
+    }
+}
+
+pub(super) fn check_expression(
+    expression: &Expression,
+    tools: &[&Tool],
+    wanted: Wanted,
+    path: &[&str],
+    findings: &mut Findings,
+) {
+    let mut schemas: Vec<_> = tools.iter().map(|tool| (&*tool.name, tool.input_schema())).collect();
+    if schemas.is_empty() {
+        // Variables and functions can be checked with no schema at all.
+        schemas.push(("this tool", &serde_json::Value::Null));
+    }
+    expression.contradictions(&schemas, wanted).into_iter().for_each(|why| findings.error(path, why));
+}
+
+fn approvers(key: &str, tool: &ToolConfig, config: &Config, findings: &mut Findings) -> Arc<[Name]> {
+    let has_role = |name: &Name| config.people.get(name).map(|p| p.roles.contains(&Role::Approver));
+    for name in tool.approvers.iter().flatten() {
+        let path = ["tools", key, "approvers", name];
+        match has_role(name) {
+            Some(true) => {}
+            Some(false) => findings.error(&path, format!("`{name}` lacks the role `approver`")),
+            None => findings.error(&path, super::callers::no_such_person(name, config)),
+        }
+    }
+    let named = |name: &&Name| tool.approvers.as_ref().is_none_or(|named| named.contains(name));
+    let everyone = config.people.keys().filter(|name| has_role(name) == Some(true));
+    let approvers: Arc<[Name]> = everyone.filter(named).cloned().collect();
+    let tiers = || tool.actions.values().map(|action| action.tier).chain([tool.tier]);
+    let may_be_held = tiers().any(|tier| (Tier::Reversible..Tier::Rules).contains(&tier));
+    if tool.approvals == 0 {
+        findings.error(&["tools", key, "approvals"], "a held call needs at least one approval");
+    } else if may_be_held && approvers.len() < usize::from(tool.approvals) {
+        let (needed, there) = (tool.approvals, approvers.len());
+        let why = format!("a held call of `{key}` needs {needed} approver(s) and has {there}");
+        findings.warning(&["tools", key], why + ", so it can never run");
+    }
+    approvers
+}

@@ -1,0 +1,65 @@
+//! Where a call stands, and why.
+
+use crate::words::word_list;
+
+word_list! {
+    pub enum Status {
+        Running, Completed, Failed, Denied, Held, Approved, Rejected, Expired, Cancelled, Unknown,
+    }
+}
+
+impl Status {
+    /// The call has not ended, or its ending is not known.
+    pub fn is_open(self) -> bool {
+        self.is_pending() || self == Self::Unknown
+    }
+
+    /// Worth waiting for.
+    pub fn is_pending(self) -> bool {
+        matches!(self, Self::Running | Self::Held | Self::Approved)
+    }
+}
+
+word_list! {
+    pub enum Reason {
+        NotGranted, AboveLevel, InvalidArguments, Rule, RuleError, BudgetExhausted, Duplicate,
+        NeedsApproval, PersonOnly, NoEvalRun, EvalFailing, EvalStale, DefinitionChanged,
+        FleetStopped, AgentPaused, AgentDeclined, Stopped, LedgerUnavailable,
+        NotSent, ToolError, ResultTooLarge, NoReply, Interrupted,
+    }
+}
+
+impl Reason {
+    /// The reason in a few plain words, fit for a person or a model.
+    pub fn meaning(self) -> &'static str {
+        match self {
+            Self::NotGranted => "there is no such tool among those granted",
+            Self::AboveLevel => "this action is above the caller's level",
+            Self::InvalidArguments => "the arguments do not fit the tool",
+            Self::Rule => "a rule of the policy is not met",
+            Self::RuleError => "a rule could not be judged on these arguments",
+            Self::BudgetExhausted => "the session's budget of calls is used up",
+            Self::Duplicate => "this effect may happen only once, and was already sent",
+            Self::NeedsApproval => "this action needs a person's approval",
+            Self::PersonOnly => "only a person may take this action",
+            Self::NoEvalRun => "this version of the agent has no eval run for this action",
+            Self::EvalFailing => "the agent's latest eval run for this action did not pass",
+            Self::EvalStale => "the agent's license for this action has lapsed",
+            Self::DefinitionChanged => "the tool's definition differs from the approved one",
+            Self::FleetStopped => "the whole fleet is stopped",
+            Self::AgentPaused => "the agent is paused",
+            Self::AgentDeclined => "this tenant has declined the agent",
+            Self::Stopped => "a stop covers this call",
+            Self::LedgerUnavailable => "the ledger cannot be written",
+            Self::NotSent => "the call was never sent to the upstream",
+            Self::ToolError => "the tool reported an error",
+            Self::ResultTooLarge => "the tool ran, but its result is past the size limit",
+            Self::NoReply => "the call was sent, and no reply came",
+            Self::Interrupted => "Ambit stopped while the call was in flight",
+        }
+    }
+
+    pub fn is_about_license(self) -> bool {
+        matches!(self, Self::NoEvalRun | Self::EvalFailing | Self::EvalStale)
+    }
+}

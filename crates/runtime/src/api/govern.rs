@@ -1,0 +1,149 @@
+use ambit_core::{
+    Actor, CallId, Name, Role, Span, StopId, Time, TokenId, Via,
+    config::{Problem, Source},
+    stop::{ScopeType, StopKind},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+/// Who the caller is.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Me {
+    pub tenant: Name,
+    pub actor: Actor,
+    pub via: Via,
+    pub roles: Vec<Role>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct MakeStop {
+    pub scope_type: ScopeType,
+    pub scope_ref: Option<Name>,
+    pub reason: String,
+    /// Default: `fleet` for that scope, otherwise `tenant`.
+    pub kind: Option<StopKind>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Stopped {
+    pub stop_id: StopId,
+    /// False if a ledger could not be written. The stop then holds in this node's memory, and is
+    /// the first thing recorded when it can be.
+    pub durable: bool,
+    /// Covered effects that were already sent. They are followed to their outcome, not cancelled.
+    pub still_running: Vec<CallId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StopView {
+    pub stop_id: StopId,
+    pub scope_type: ScopeType,
+    pub scope_ref: Option<Name>,
+    pub kind: StopKind,
+    pub by: Actor,
+    pub at: Time,
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Lifted {
+    pub stop_id: StopId,
+    /// The stops that are still in force.
+    pub remaining: Vec<StopView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct MakeChange {
+    pub source: Source,
+    /// The version that this replaces. The change is refused if that is no longer the active one.
+    pub base_version: u64,
+    /// Set by `ambit apply`, which will not silently replace a version that came from elsewhere.
+    #[serde(default)]
+    pub from_file: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Changed {
+    pub version: u64,
+    /// False if the source was the active one already.
+    pub changed: bool,
+    pub warnings: Vec<Problem>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PolicyView {
+    pub version: u64,
+    pub by: Actor,
+    pub at: Time,
+    /// Owners only.
+    pub source: Option<Source>,
+    /// False if it was sent through the API by something other than `ambit apply`.
+    pub from_file: bool,
+    pub upstreams: Vec<UpstreamView>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UpstreamView {
+    pub name: Name,
+    /// Why this node cannot reach it.
+    pub fault: Option<String>,
+    /// Listed tools whose live definition is gone or differs from the pinned one.
+    pub changed_tools: Vec<Name>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct IssueToken {
+    /// A person, service or agent.
+    pub name: Name,
+    /// Default: `30d` for a person, and no expiry for others.
+    pub expires_in: Option<Span>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TokenView {
+    pub token_id: TokenId,
+    pub holder: Actor,
+    pub issued_at: Time,
+    pub expires_at: Option<Time>,
+    pub revoked: bool,
+    /// Given once, when it is issued.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<String>,
+}
+
+/// Entries come in ledger order: those from `cursor` on, or without it the latest.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct EntryFilter {
+    /// An entry's `seq`.
+    pub cursor: Option<String>,
+    /// From 1 to 500. Default: 50.
+    pub limit: Option<u32>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct LedgerKey {
+    pub origin: String,
+    /// The key that signs now, as a C2SP verifier key.
+    pub key: String,
+    /// Keys that signed earlier checkpoints.
+    pub earlier: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct CheckpointView {
+    pub size: u64,
+    /// A C2SP signed note.
+    pub checkpoint: String,
+}

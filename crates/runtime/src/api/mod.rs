@@ -1,0 +1,31 @@
+//! What operations take and give back. The REST API and the CLI use these as they are.
+
+mod agents;
+mod calls;
+mod govern;
+
+pub use agents::*;
+pub use calls::*;
+pub use govern::*;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Pass it as `cursor` for the next page. A page can be short and still have one.
+    pub next: Option<String>,
+}
+
+impl<T> From<Vec<T>> for Page<T> {
+    fn from(items: Vec<T>) -> Self {
+        Self { items, next: None }
+    }
+}
+
+/// The body of whatever needs only a reason.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Because {
+    pub reason: String,
+}

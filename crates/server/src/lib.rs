@@ -1,0 +1,1 @@
+//! Ambit's doors. They translate and never decide.
