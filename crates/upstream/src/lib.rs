@@ -23,6 +23,7 @@ mod secrets;
 mod slot;
 mod spec;
 mod stdio;
+mod survey;
 mod upstream;
 mod wire;
 
@@ -32,4 +33,5 @@ pub use fault::Fault;
 pub use listing::{ListKind, Listing};
 pub use request::{BoxFuture, Listener, NotSent, Notice, Operation, Reply, Request, Unattended};
 pub use spec::{SetupError, Spec, Transport};
+pub use survey::{Survey, pin};
 pub use upstream::{OnChange, Upstream};

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use ambit_core::config::UpstreamConfig;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spec {
@@ -17,6 +19,42 @@ pub struct Spec {
     /// folders that they were configured with.
     pub roots: bool,
     pub max_result_bytes: usize,
+}
+
+impl Spec {
+    /// `base_dir` is the folder of `ambit.yaml`.
+    pub fn from_config(
+        name: &str,
+        config: &UpstreamConfig,
+        base_dir: &Path,
+        max_result_bytes: usize,
+    ) -> Spec {
+        let transport = match &config.command {
+            Some(command) => Transport::Stdio {
+                command: command.clone(),
+                args: config.args.clone(),
+                env: config.env.clone(),
+                cwd: match &config.cwd {
+                    // A variable there, such as `${HOME}`, stands for a whole path.
+                    Some(cwd) if cwd.starts_with("${") => cwd.into(),
+                    Some(cwd) => base_dir.join(cwd),
+                    None => base_dir.to_owned(),
+                },
+            },
+            None => Transport::Http {
+                url: config.url.clone().unwrap_or_default(),
+                headers: config.headers.clone(),
+            },
+        };
+        Spec {
+            name: name.to_owned(),
+            transport,
+            timeout: config.timeout.into(),
+            shared: config.shared,
+            roots: config.roots,
+            max_result_bytes,
+        }
+    }
 }
 
 /// Strings may hold `${VAR}` or `${VAR:-default}`.

@@ -1,0 +1,58 @@
+//! The `ambit` command: arguments, printing and exit codes.
+
+mod files;
+mod output;
+mod project;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+use output::Output;
+
+const AFTER_HELP: &str = "\
+Getting started:
+  ambit demo                   see it work on a sample business
+  ambit init --from .mcp.json  write a policy for the MCP servers that you already use
+  ambit serve                  run it
+
+Exit status: 0 success, 1 a refusal or failed check, 2 wrong usage.";
+
+/// Stands between AI agents and their tools: every call is tiered, judged and recorded, and then
+/// run, held for a person, or refused.
+#[derive(Parser)]
+#[command(name = "ambit", version, after_help = AFTER_HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Print data as JSON
+    #[arg(long, global = true, display_order = 1000)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Files(files::Command),
+}
+
+fn main() -> ExitCode {
+    run(Cli::parse()).unwrap_or_else(|error| {
+        output::report(&error);
+        ExitCode::FAILURE
+    })
+}
+
+fn run(cli: Cli) -> Result<ExitCode> {
+    let out = Output::new(cli.json);
+    let runtime = tokio::runtime::Runtime::new()?;
+    let ended = runtime.block_on(async {
+        match cli.command {
+            Command::Files(command) => command.run(&out).await,
+        }
+    });
+    // Dropping it would wait for a read of standard input that may never return.
+    runtime.shutdown_background();
+    ended
+}
