@@ -1,1 +1,3 @@
 //! Ambit's doors. They translate and never decide.
+
+mod http;
