@@ -9,6 +9,7 @@ mod expr;
 mod id;
 pub mod json;
 pub mod judge;
+mod name;
 pub mod near;
 pub mod pattern;
 pub mod policy;
@@ -23,9 +24,8 @@ mod words;
 pub use caller::{Actor, Role, Via};
 pub use digest::Digest;
 pub use id::{CallId, NodeId, SessionId, StopId, TokenId};
+pub use name::Name;
 pub use reason::{Reason, Status};
 pub use tier::{Level, Tier, Verdict};
 pub use time::{Span, Time};
 
-/// A name from a policy. Cloning one is cheap.
-pub type Name = std::sync::Arc<str>;

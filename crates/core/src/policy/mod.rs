@@ -5,10 +5,7 @@ mod names;
 mod rules;
 mod tools;
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, HashMap};
 
 pub use callers::{Agent, Person};
 pub use rules::Rule;
@@ -52,7 +49,7 @@ impl Policy {
         let catalog = names::Catalog::new(&config, &lock);
         let mut tools = tools::list(&config, &catalog, &mut findings);
         let index: BTreeMap<Name, usize> =
-            tools.iter().enumerate().map(|(at, tool)| (Arc::clone(&tool.name), at)).collect();
+            tools.iter().enumerate().map(|(at, tool)| (tool.name.clone(), at)).collect();
         let listed = names::Listed { catalog: &catalog, index: &index };
         rules::attach(&config, &listed, &mut tools, &mut findings);
         let (people, agents) = callers::register(&config, &listed, &mut findings);

@@ -153,13 +153,13 @@ impl<'c> Listing<'c> {
         let mut reads = Reads::default();
         self.conditions.iter().map(|(.., when)| when).chain(&self.once).for_each(|e| reads.add(e));
         Some(Tool {
-            name: Arc::clone(name),
-            upstream: Arc::clone(upstream),
+            name: name.clone(),
+            upstream: upstream.clone(),
             definition: definition.clone(),
             config: Arc::clone(&self.config),
             rules: Vec::new(),
             schema,
-            plain_action: Action { name: Arc::clone(name), tier: self.config.tier },
+            plain_action: Action { name: name.clone(), tier: self.config.tier },
             conditional_actions: conditional.collect(),
             once: self.once.clone(),
             reads,
