@@ -39,6 +39,8 @@
 
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
+mod ambit;
+mod client;
 mod http;
 mod mock;
 mod options;
@@ -47,6 +49,8 @@ mod server;
 mod stdio;
 mod tools;
 
+pub use ambit::{Ambit, Ran, run};
+pub use client::{Reply, Request};
 pub use mock::{Address, Mock, eventually, example_path};
 pub use options::{Era, Options};
 pub use received::Received;
