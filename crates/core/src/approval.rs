@@ -84,7 +84,8 @@ impl Pending<'_> {
             return Err(ApprovalError::PasskeyRequired);
         }
         // An earlier yes counts only while its giver may still approve.
-        let counts = |person: &&Name| **person != consent.person && self.terms.approvers.contains(person);
+        let counts =
+            |person: &&Name| **person != consent.person && self.terms.approvers.contains(person);
         if self.given.iter().filter(counts).count() + 1 >= usize::from(self.terms.approvals) {
             Ok(Tally::Complete)
         } else if self.given.contains(&consent.person) {

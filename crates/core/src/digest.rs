@@ -47,3 +47,23 @@ impl FromStr for Digest {
 }
 
 crate::words::written_as_text!(Digest);
+
+/// A tenant-keyed hash of some value: equal when the values are, and telling nothing about them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Key(pub u128);
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:032x}", self.0)
+    }
+}
+
+impl FromStr for Key {
+    type Err = std::num::ParseIntError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        u128::from_str_radix(text, 16).map(Self)
+    }
+}
+
+crate::words::written_as_text!(Key);

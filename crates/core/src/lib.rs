@@ -1,14 +1,18 @@
 //! Ambit's words, policy, judge and admit. No I/O, clock or async.
 
+pub mod admit;
 pub mod approval;
 mod arguments;
+pub mod call;
 mod caller;
 pub mod config;
 mod digest;
+pub mod event;
 mod expr;
 mod id;
 pub mod json;
 pub mod judge;
+pub mod license;
 mod name;
 pub mod near;
 pub mod pattern;
@@ -22,7 +26,7 @@ pub mod tool;
 mod words;
 
 pub use caller::{Actor, Role, Via};
-pub use digest::Digest;
+pub use digest::{Digest, Key};
 pub use id::{CallId, NodeId, SessionId, StopId, TokenId};
 pub use name::Name;
 pub use reason::{Reason, Status};

@@ -1,6 +1,10 @@
 //! Why an operation was refused: a stable code, and a message that is safe to show its caller.
 
-use ambit_core::config::Problem;
+use ambit_core::{
+    admit::{Refusal, Unavailable},
+    approval::ApprovalError,
+    config::{Problem, Problems},
+};
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
@@ -66,6 +70,61 @@ pub struct Error {
 impl Error {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), problems: Vec::new() }
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(Code::InvalidRequest, message)
+    }
+
+    pub(crate) fn forbidden(message: impl Into<String>) -> Self {
+        Self::new(Code::Forbidden, message)
+    }
+
+    /// For the one who starts Ambit, who may see the cause.
+    pub(crate) fn setup(cause: impl std::fmt::Display) -> Self {
+        Self::new(Code::LedgerUnavailable, cause.to_string())
+    }
+
+    pub(crate) fn unavailable() -> Self {
+        let message =
+            "the ledger cannot be reached, so this may not have been done; see the server's log";
+        Self::new(Code::LedgerUnavailable, message)
+    }
+}
+
+/// The cause goes to the log, since it may name paths and hosts.
+impl From<Unavailable> for Error {
+    fn from(cause: Unavailable) -> Self {
+        tracing::error!("the store failed: {cause}");
+        Self::unavailable()
+    }
+}
+
+impl From<Problems> for Error {
+    fn from(problems: Problems) -> Self {
+        Self { code: Code::InvalidPolicy, message: problems.to_string(), problems: problems.0 }
+    }
+}
+
+impl From<Refusal> for Error {
+    fn from(refusal: Refusal) -> Self {
+        let code = match &refusal {
+            Refusal::Revoked => Code::Unauthenticated,
+            Refusal::PolicyChanged => Code::Outdated,
+            Refusal::NoSuch(_) => Code::NotFound,
+            Refusal::CallIs(_) | Refusal::TooEarly(_) | Refusal::NoOpenQuestion => Code::WrongState,
+            Refusal::Stopped(_) => Code::Stopped,
+            Refusal::KeyReused => Code::KeyReused,
+            Refusal::Approval(error) => match error {
+                ApprovalError::NotAnApprover => Code::NotAnApprover,
+                ApprovalError::OwnRequest => Code::OwnRequest,
+                ApprovalError::DigestMismatch => Code::DigestMismatch,
+                ApprovalError::AlreadyApproved => Code::AlreadyApproved,
+                ApprovalError::PasskeyRequired => Code::PasskeyRequired,
+                ApprovalError::Expired => Code::WrongState,
+            },
+        };
+        Self::new(code, refusal.to_string())
     }
 }
 

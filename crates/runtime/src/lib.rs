@@ -1,6 +1,48 @@
 //! What can be done in Ambit, each operation taking its caller.
+//!
+//! A door turns a credential into a [`Caller`] and calls its methods. Each method authorises
+//! itself, so no door can forget to.
 
+mod agents;
 pub mod api;
+mod caller;
+mod calls;
+mod changes;
+mod detached;
 mod error;
+mod folder;
+mod lease;
+mod ledger;
+mod lists;
+mod memos;
+mod runtime;
+mod sequencer;
+mod signed;
+mod stops;
+mod tenant;
+mod tokens;
+mod upkeep;
+mod watchers;
 
+pub use ambit_upstream::{ListKind, Listing, Notice};
+pub use caller::Caller;
+pub use calls::{CallRequest, Flight, Step};
+pub use changes::Served;
 pub use error::{Code, Error, Result};
+pub use folder::DataFolder;
+pub use ledger::Export;
+pub use runtime::{Runtime, Settings};
+
+/// The one place where the wall clock is read.
+fn now() -> ambit_core::Time {
+    let since_epoch = std::time::UNIX_EPOCH.elapsed().unwrap_or_default();
+    ambit_core::Time(since_epoch.as_millis().try_into().unwrap_or(i64::MAX))
+}
+
+/// Runs blocking work off the async threads.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let ended = |_| Error::new(Code::Busy, "Ambit is shutting down");
+    tokio::task::spawn_blocking(work).await.map_err(ended)?
+}

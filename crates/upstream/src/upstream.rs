@@ -24,6 +24,13 @@ pub struct Upstream {
     monitor: Arc<Monitor>,
 }
 
+impl Spec {
+    /// Whether [`Upstream::start`] would take it. Starts nothing.
+    pub fn check(&self) -> Result<(), SetupError> {
+        Connector::new(self, Arc::new(|_| {})).map(drop)
+    }
+}
+
 impl Upstream {
     /// Returns at once, and connects in the background. Must be called within a Tokio runtime.
     ///

@@ -1,5 +1,6 @@
 use ambit_core::{
-    Actor, CallId, Digest, Level, Name, Reason, Status, Tier, Time, approval::Terms, judge::Operation,
+    Actor, CallId, Digest, Level, Name, Reason, Status, Tier, Time, approval::Terms,
+    judge::Operation,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;

@@ -1,0 +1,151 @@
+//! The half of a decision that needs order: stops, sessions, licenses, budgets and repeats.
+//!
+//! Each function here is one step of the sequencer. It reads and writes [`Rows`] and nothing else,
+//! and the steps of one batch are committed together.
+
+mod ask;
+mod decide;
+mod govern;
+mod rows;
+mod settle;
+
+pub use ask::{Admission, Ask, Judged, Replay, ask};
+pub use decide::{Decided, approve, cancel, reject, resolve};
+pub use govern::*;
+pub use rows::{ActiveStop, Claim, Rows, Session, Token, Unavailable};
+pub use settle::{abandon, answer, deliver, expire, interrupt, lost, question, settle};
+
+use crate::{
+    Actor, CallId, Status, Time, Via,
+    approval::ApprovalError,
+    call::{self, Call},
+    event::{Attached, Ended, Event},
+    stop::Stop,
+};
+
+/// Who is taking a step, and the policy version under which they were found entitled to.
+#[derive(Clone, Debug)]
+pub struct Principal {
+    pub actor: Actor,
+    pub via: Via,
+    pub policy: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("the token is revoked or has expired")]
+    Revoked,
+    #[error("the policy has changed meanwhile")]
+    PolicyChanged,
+    #[error("there is no such {0}")]
+    NoSuch(&'static str),
+    #[error("the call is {0}")]
+    CallIs(Status),
+    #[error("its node may still report the outcome; it can be resolved from {0}")]
+    TooEarly(Time),
+    #[error("{} covers this call; it stays held, and can be approved once that is lifted", .0.stop)]
+    Stopped(Stop),
+    #[error("that question is not open")]
+    NoOpenQuestion,
+    #[error("this idempotency key was used for another call")]
+    KeyReused,
+    #[error(transparent)]
+    Approval(#[from] ApprovalError),
+}
+
+/// Why a step did not go through. A refusal leaves the batch to commit; a fault does not.
+#[derive(Debug)]
+pub enum Halt {
+    Refused(Refusal),
+    Fault(Unavailable),
+}
+
+impl From<Refusal> for Halt {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<ApprovalError> for Halt {
+    fn from(error: ApprovalError) -> Self {
+        Self::Refused(error.into())
+    }
+}
+
+impl From<Unavailable> for Halt {
+    fn from(fault: Unavailable) -> Self {
+        Self::Fault(fault)
+    }
+}
+
+pub type Step<T> = Result<T, Halt>;
+
+/// Refuses a token that has been revoked since it was looked up.
+pub fn check_token(rows: &mut dyn Rows, via: Via) -> Step<()> {
+    match via {
+        Via::Token(id) if !rows.token(id)?.is_some_and(|token| token.is_live(rows.now())) => {
+            Err(Refusal::Revoked.into())
+        }
+        Via::Token(_) | Via::Host => Ok(()),
+    }
+}
+
+/// Refuses also what was authorised or judged under a policy that is no longer the active one.
+pub fn check_principal(rows: &mut dyn Rows, principal: &Principal) -> Step<()> {
+    check_token(rows, principal.via)?;
+    if principal.policy == rows.policy_version() {
+        Ok(())
+    } else {
+        Err(Refusal::PolicyChanged.into())
+    }
+}
+
+/// The widest stop that covers this caller.
+pub fn covering<'s>(stops: &'s [ActiveStop], by: &Actor) -> Option<&'s Stop> {
+    let covering = stops.iter().map(|active| &active.stop).filter(|stop| stop.covers(by));
+    covering.min_by_key(|stop| stop.scope_type)
+}
+
+/// The call as it stands now: if its deadline has passed, that is recorded first.
+fn current(rows: &mut dyn Rows, id: CallId) -> Step<Call> {
+    let call = rows.call(id.seq)?.filter(|call| call.id() == id);
+    settle::end_if_due(rows, call.ok_or(Refusal::NoSuch("call"))?)
+}
+
+/// The only way that a call changes: by an entry that its state machine allows.
+fn record(rows: &mut dyn Rows, mut call: Call, event: Event, attached: Attached) -> Step<Call> {
+    if event.status().is_some_and(|status| !call::may_become(call.status, status)) {
+        return Err(Refusal::CallIs(call.status).into());
+    }
+    call.apply(rows.next_seq(), rows.now(), &event);
+    rows.append(&event, attached)?;
+    rows.put_call(call.clone());
+    Ok(call)
+}
+
+/// Ends a call. Repeats go on joining it until its outcome is delivered or has grown old.
+fn end(rows: &mut dyn Rows, call: Call, ended: Ended, attached: Attached) -> Step<Call> {
+    let call = record(rows, call, Event::Ended(ended), attached)?;
+    if let Some(repeat) = call.asked.repeat
+        && !call.status.is_open()
+        && let Some(claim) = rows.claim(repeat)?.filter(|claim| claim.call == call.id().seq)
+    {
+        rows.put_claim(repeat, Some(Claim { expires_at: Some(rows.now() + call::GRACE), ..claim }));
+    }
+    Ok(call)
+}
+
+/// Lets the call's `once` value be used again.
+fn free_once(rows: &mut dyn Rows, call: &Call) -> Step<()> {
+    match call.once {
+        Some(once) => release_claim(rows, once, call.id()),
+        None => Ok(()),
+    }
+}
+
+fn release_claim(rows: &mut dyn Rows, key: crate::Key, holder: CallId) -> Step<()> {
+    if rows.claim(key)?.is_some_and(|claim| claim.call == holder.seq) {
+        rows.put_claim(key, None);
+    }
+    Ok(())
+}

@@ -1,0 +1,299 @@
+//! What the ledger records: ids, states, reasons, versions and digests, and never content.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Actor, CallId, Digest, Key, Level, Name, NodeId, Reason, SessionId, Status, StopId, Time,
+    TokenId, Via, approval::Terms, judge::Target, license::Leave, stop::Stop,
+};
+
+/// Content for the vault, encrypted before it is queued. The entry holds only the digest.
+#[derive(Clone, Debug)]
+pub struct Sealed {
+    pub digest: Digest,
+    pub bytes: Arc<[u8]>,
+}
+
+/// What one entry puts in the vault.
+#[derive(Clone, Debug, Default)]
+pub struct Attached {
+    /// Arguments, a result or a policy.
+    pub content: Option<Sealed>,
+    /// A person's reason, or the detail of a refusal.
+    pub note: Option<Sealed>,
+}
+
+impl Attached {
+    pub fn content(content: Sealed) -> Self {
+        Self { content: Some(content), note: None }
+    }
+
+    pub fn note(note: Sealed) -> Self {
+        Self { content: None, note: Some(note) }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.content.iter().chain(&self.note).map(|sealed| sealed.bytes.len()).sum()
+    }
+}
+
+/// An event as it is read back.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Entry {
+    pub seq: u64,
+    pub at: Time,
+    #[serde(flatten)]
+    pub event: Event,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all_fields = "camelCase")]
+pub enum Event {
+    #[serde(rename = "call.asked")]
+    Asked(Arc<Asked>),
+    /// A repeat was given this call's answer instead of becoming a call.
+    #[serde(rename = "call.joined")]
+    Joined { call: CallId, via: Via },
+    #[serde(rename = "call.approved")]
+    Approved { call: CallId, by: Actor, via: Via, digest: Digest },
+    #[serde(rename = "call.released")]
+    Released(Released),
+    /// The upstream asked the caller for input.
+    #[serde(rename = "call.questioned")]
+    Questioned { call: CallId, content: Digest },
+    #[serde(rename = "call.answered")]
+    Answered { call: CallId, via: Via, content: Digest },
+    #[serde(rename = "call.cancelling")]
+    Cancelling { call: CallId, via: Via },
+    #[serde(rename = "call.ended")]
+    Ended(Ended),
+    /// An outcome that arrived after the call was given up on and resolved.
+    #[serde(rename = "call.late")]
+    Late(Ended),
+    #[serde(rename = "session.opened")]
+    SessionOpened { session: SessionId, agent: Name, expires_at: Time },
+    #[serde(rename = "session.expired")]
+    SessionExpired { session: SessionId, agent: Name, calls: u64 },
+    #[serde(rename = "stop.made")]
+    StopMade {
+        #[serde(flatten)]
+        stop: Stop,
+        by: Actor,
+        via: Via,
+        /// The tenant of whoever made it, if that is another.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        from: Option<Name>,
+        note: Digest,
+    },
+    #[serde(rename = "stop.lifted")]
+    StopLifted {
+        stop: StopId,
+        by: Actor,
+        via: Via,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        from: Option<Name>,
+        note: Digest,
+    },
+    #[serde(rename = "eval.submitted")]
+    EvalSubmitted {
+        agent: Name,
+        agent_version: Name,
+        actions: Vec<Name>,
+        cases: u32,
+        cases_passed: u32,
+        by: Actor,
+        via: Via,
+        content: Digest,
+    },
+    #[serde(rename = "waiver.granted")]
+    WaiverGranted {
+        agent: Name,
+        agent_version: Name,
+        until: Time,
+        by: Actor,
+        via: Via,
+        note: Digest,
+    },
+    #[serde(rename = "waiver.ended")]
+    WaiverEnded { agent: Name, by: Actor, via: Via },
+    #[serde(rename = "policy.changed")]
+    PolicyChanged { version: u64, by: Actor, via: Via, from_file: bool, content: Digest },
+    #[serde(rename = "token.issued")]
+    TokenIssued { token: TokenId, holder: Actor, expires_at: Option<Time>, by: Actor, via: Via },
+    #[serde(rename = "token.revoked")]
+    TokenRevoked { token: TokenId, holder: Actor, by: Actor, via: Via },
+    /// Something other than a call that a known caller tried and was refused.
+    #[serde(rename = "refused")]
+    Refused {
+        by: Actor,
+        via: Via,
+        operation: Name,
+        code: Name,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        call: Option<CallId>,
+    },
+}
+
+impl Event {
+    pub fn call(&self) -> Option<CallId> {
+        match self {
+            Self::Asked(asked) => Some(asked.call),
+            Self::Released(Released { call, .. })
+            | Self::Ended(Ended { call, .. })
+            | Self::Late(Ended { call, .. })
+            | Self::Joined { call, .. }
+            | Self::Approved { call, .. }
+            | Self::Questioned { call, .. }
+            | Self::Answered { call, .. }
+            | Self::Cancelling { call, .. } => Some(*call),
+            Self::Refused { call, .. } => *call,
+            _ => None,
+        }
+    }
+
+    /// The status that this event gives its call.
+    pub fn status(&self) -> Option<Status> {
+        match self {
+            Self::Asked(asked) => Some(asked.status),
+            Self::Released(released) => Some(released.status),
+            Self::Ended(ended) => Some(ended.status),
+            _ => None,
+        }
+    }
+}
+
+fn is_false(flag: &bool) -> bool {
+    !flag
+}
+
+/// A call and what was decided about it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Asked {
+    pub call: CallId,
+    pub by: Actor,
+    pub via: Via,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub session: Option<SessionId>,
+    #[serde(flatten)]
+    pub target: Target,
+    pub level: Level,
+    /// What let it act alone, where that took a license.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub leave: Option<Leave>,
+    pub policy: u64,
+    pub status: Status,
+    #[serde(flatten)]
+    pub cause: Cause,
+    /// Of the caller, upstream, name and exact arguments.
+    pub digest: Digest,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
+    /// The node that sends it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<NodeId>,
+    /// The caller runs it and reports back, instead of Ambit sending it.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub run_by_caller: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<Key>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub once: Option<Key>,
+    /// How its client names the request, should it cancel.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handle: Option<Key>,
+}
+
+/// Why a call has its status.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Cause {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop: Option<StopId>,
+    /// When an exhausted budget renews, or from when an unknown outcome can be resolved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub until: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<Digest>,
+}
+
+impl From<Reason> for Cause {
+    fn from(reason: Reason) -> Self {
+        Self { reason: Some(reason), ..Self::default() }
+    }
+}
+
+impl From<&Stop> for Cause {
+    fn from(stop: &Stop) -> Self {
+        Self { stop: Some(stop.stop), ..stop.reason().into() }
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hold {
+    #[serde(flatten)]
+    pub terms: Terms,
+    pub deadline: Time,
+    /// The definition that the approver's yes is for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub definition: Option<Digest>,
+}
+
+/// A held call may now run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Released {
+    pub call: CallId,
+    /// `running`, or `approved` until its caller claims it.
+    pub status: Status,
+    pub policy: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<NodeId>,
+    /// For a hand-over: the person whose act it now is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub taken_by: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub once: Option<Key>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ended {
+    pub call: CallId,
+    pub status: Status,
+    #[serde(flatten)]
+    pub cause: Cause,
+    /// Who rejected, cancelled or resolved it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub by: Option<Actor>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub via: Option<Via>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Digest>,
+    /// The result is in the vault.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub kept: bool,
+    /// The result is a JSON-RPC error.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub rpc_error: bool,
+}
+
+impl Ended {
+    pub fn new(call: CallId, status: Status, cause: Cause) -> Self {
+        Self {
+            call,
+            status,
+            cause,
+            by: None,
+            via: None,
+            result: None,
+            kept: false,
+            rpc_error: false,
+        }
+    }
+}

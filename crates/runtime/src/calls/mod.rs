@@ -1,0 +1,57 @@
+//! The way of a call: judge, admit, dispatch, settle.
+
+mod ask;
+mod decide;
+mod dispatch;
+mod flight;
+mod permit;
+mod view;
+mod why;
+
+use ambit_core::judge::Operation;
+use ambit_mcp::Capabilities;
+pub use flight::{Flight, Step};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+pub struct CallRequest {
+    pub operation: Operation,
+    /// The tool's or prompt's name, or the resource's URI.
+    pub name: String,
+    /// Exactly as sent, even if it is not an object.
+    pub arguments: Box<RawValue>,
+    pub idempotency_key: Option<String>,
+    /// How the client names this request, should it cancel.
+    pub handle: Option<String>,
+    /// What the client can answer if the upstream asks for input.
+    pub capabilities: Capabilities,
+    pub progress: bool,
+    /// Dropping the flight cancels a running read. An effect is always followed to its outcome.
+    pub disconnect_cancels: bool,
+}
+
+impl CallRequest {
+    pub fn new(operation: Operation, name: String, arguments: Box<RawValue>) -> Self {
+        Self {
+            operation,
+            name,
+            arguments,
+            idempotency_key: None,
+            handle: None,
+            capabilities: Capabilities::default(),
+            progress: false,
+            disconnect_cancels: false,
+        }
+    }
+}
+
+/// A call as the vault holds it. Its digest is what an approval names.
+#[derive(Serialize, Deserialize)]
+struct StoredCall<Text, Json> {
+    by: Text,
+    upstream: Option<Text>,
+    name: Text,
+    arguments: Json,
+}
+
+type OpenedCall = StoredCall<String, Box<RawValue>>;

@@ -1,0 +1,311 @@
+//! Calls as they are shown, and who may see how much of them.
+
+use std::sync::Arc;
+
+use ambit_core::{
+    Actor, CallId, Reason, Role, Status, Tier,
+    admit::Refusal,
+    approval::{Proof, Terms},
+    call::Call,
+    policy::Policy,
+};
+use ambit_store::{Part, Unavailable};
+use serde_json::value::RawValue;
+
+use super::OpenedCall;
+use crate::{
+    Caller, Result, agents,
+    api::{Answer, CallFilter, CallView, Decision, Page},
+    ledger::paging,
+    tenant::{Records, Tenant},
+};
+
+/// Those who see every call, though not what it holds.
+pub(super) const OVERSEERS: &[Role] = &[Role::Auditor, Role::Operator, Role::Owner, Role::Approver];
+const LISTED_ARGUMENT_BYTES: u64 = 64 << 10;
+/// How many entries one page looks through, so that a rare status cannot make a request slow.
+const ENTRIES_A_PAGE: u64 = 200_000;
+
+pub(super) fn sentence(words: &str) -> String {
+    let mut letters = words.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
+}
+
+/// Why the call stands as it does. `note` is the rule's message, the person's reason or the fault.
+fn message(call: &Call, note: Option<String>) -> Option<String> {
+    let cause = call.cause();
+    let by = call.ended.as_ref().and_then(|ended| ended.by.as_ref()).map(Actor::name);
+    let why = match (cause.and_then(|cause| cause.reason), call.status, by) {
+        (Some(reason), ..) => match cause.and_then(|cause| cause.rule.as_ref()) {
+            Some(rule) => format!("{} ({rule})", reason.meaning()),
+            None => reason.meaning().into(),
+        },
+        (None, Status::Rejected, Some(_)) => "a person rejected this call".into(),
+        (None, Status::Completed | Status::Failed, Some(_)) => {
+            format!("a person resolved this call as {}", call.status)
+        }
+        (None, Status::Expired, _) => {
+            "nobody decided on this call in time, and it did not run".into()
+        }
+        (None, Status::Cancelled, _) => "its caller cancelled this call".into(),
+        (None, ..) => return None,
+    };
+    Some(match note {
+        Some(note) => format!("{}: {note}", sentence(&why).trim_end_matches('.')),
+        None => sentence(&why),
+    })
+}
+
+fn decision(call: &Call, note: Option<String>) -> Decision {
+    let cause = call.cause();
+    Decision {
+        call_id: Some(call.id()),
+        status: call.status,
+        reason: cause.and_then(|cause| cause.reason),
+        tier: call.asked.target.tier,
+        rule: cause.and_then(|cause| cause.rule.clone()),
+        message: message(call, note),
+        joined: false,
+        deadline: call.deadline(),
+        renews_at: cause
+            .filter(|cause| cause.reason == Some(Reason::BudgetExhausted))
+            .and_then(|cause| cause.until),
+    }
+}
+
+pub(super) fn answer(call: &Call, note: Option<String>, reply: Option<Box<RawValue>>) -> Answer {
+    let is_error = call.ended.as_ref().is_some_and(|ended| ended.rpc_error);
+    let (result, error) = if is_error { (None, reply) } else { (reply, None) };
+    Answer {
+        decision: decision(call, note),
+        result,
+        error,
+        asked_at: call.asked_at,
+        updated_at: call.since,
+    }
+}
+
+fn stored_note(records: &mut Records<'_, '_>, call: &Call) -> Result<Option<String>, Unavailable> {
+    records.note(call.status_seq, call.cause().and_then(|cause| cause.note))
+}
+
+pub(super) fn stored_answer(
+    records: &mut Records<'_, '_>,
+    call: &Call,
+) -> Result<Answer, Unavailable> {
+    let kept = call.ended.as_ref().filter(|ended| ended.kept).and_then(|ended| ended.result);
+    let reply = kept.map(|digest| records.json(call.status_seq, digest)).transpose()?;
+    Ok(answer(call, stored_note(records, call)?, reply))
+}
+
+/// What the active policy asks for to approve this call, if it still lists its tool.
+pub(super) fn present_terms(policy: &Policy, call: &Call) -> Option<Terms> {
+    let target = &call.asked.target;
+    let tool = policy.tool(target.tool.as_ref()?)?;
+    let action = tool.actions().find(|action| Some(&action.name) == target.action_name());
+    Some(tool.terms(action.map(|action| action.tier).or(target.tier)?))
+}
+
+/// One caller, looking at calls under one policy.
+pub(super) struct Viewer {
+    pub actor: Actor,
+    pub policy: Arc<Policy>,
+}
+
+impl Viewer {
+    fn has(&self, role: Role) -> bool {
+        self.policy.roles(&self.actor).contains(&role)
+    }
+
+    pub fn sees(&self, call: &Call) -> bool {
+        call.asked.by == self.actor || OVERSEERS.iter().any(|role| self.has(*role))
+    }
+
+    /// Arguments, results and notes go to the asker, auditors, and whoever has to decide.
+    pub fn sees_content(&self, call: &Call) -> bool {
+        let decides = |terms: Terms| {
+            self.has(Role::Approver)
+                && terms.approvers.iter().any(|name| **name == *self.actor.name())
+        };
+        let resolves =
+            call.status == Status::Unknown || call.status == Status::Failed && call.once.is_some();
+        call.asked.by == self.actor
+            || self.has(Role::Auditor)
+            || self.terms(call).is_some_and(decides)
+            || resolves && self.has(Role::Operator)
+    }
+
+    fn terms(&self, call: &Call) -> Option<Terms> {
+        let held_for = call.asked.hold.as_ref()?.terms.clone();
+        Some(
+            present_terms(&self.policy, call)
+                .filter(|_| call.status == Status::Held)
+                .unwrap_or(held_for),
+        )
+    }
+
+    pub fn view(
+        &self,
+        records: &mut Records<'_, '_>,
+        call: &Call,
+        whole: bool,
+    ) -> Result<CallView, Unavailable> {
+        let (asked, entitled, for_agent) =
+            (&call.asked, self.sees_content(call), self.actor.agent().is_some());
+        let Answer { decision, result, error, .. } = match (entitled, whole) {
+            (true, true) => stored_answer(records, call)?,
+            (true, false) => answer(call, stored_note(records, call)?, None),
+            (false, _) => answer(call, None, None),
+        };
+        let stored = match (entitled, whole) {
+            (true, true) => records.rows.sealed(asked.call.seq, Part::Content)?,
+            (true, false) => {
+                records.rows.sealed_up_to(asked.call.seq, Part::Content, LISTED_ARGUMENT_BYTES)?
+            }
+            (false, _) => None,
+        };
+        let stored = stored.map(|item| records.vault.open(item, Some(asked.digest))).transpose()?;
+        let stored = stored.and_then(|bytes| serde_json::from_slice::<OpenedCall>(&bytes).ok());
+        let (name, arguments) = stored.map(|stored| (stored.name, stored.arguments)).unzip();
+        // An agent learns nothing of tools that it is not granted.
+        let listed_name =
+            asked.target.tool.as_ref().filter(|_| !for_agent || asked.target.tier.is_some());
+        Ok(CallView {
+            call_id: call.id(),
+            status: decision.status,
+            reason: decision.reason,
+            tier: decision.tier,
+            rule: decision.rule,
+            message: decision.message,
+            deadline: decision.deadline,
+            by: asked.by.clone(),
+            agent: asked.by.agent().cloned(),
+            taken_by: call.taken_by.clone(),
+            operation: asked.target.operation,
+            tool: name.or_else(|| listed_name.map(ToString::to_string)),
+            action: asked.target.action.clone(),
+            upstream: asked.target.upstream.clone(),
+            level: asked.level,
+            policy_version: asked.policy,
+            asked_at: call.asked_at,
+            updated_at: call.since,
+            digest: asked.digest,
+            terms: self.terms(call).filter(|_| !for_agent),
+            approved_by: if for_agent { Vec::new() } else { call.approved_by.clone() },
+            advice: self.advice(call).filter(|_| !for_agent),
+            arguments,
+            result,
+            error,
+        })
+    }
+
+    fn advice(&self, call: &Call) -> Option<String> {
+        let (id, agent) = (call.id(), call.asked.by.name());
+        if call.asked.cause.reason.is_some_and(Reason::is_about_license) {
+            let (action, bar) = (call.asked.target.action_name()?, agents::bar(&self.policy));
+            let earn = format!(
+                "To let {agent} do this alone, have an evaluator submit a run of {bar}: `ambit eval submit {agent} FILE --action {action}`."
+            );
+            let waive = format!(" Until then an owner can run `ambit waive {agent} --reason R`.");
+            return Some(earn + if self.policy.licenses.waivers { &waive } else { "" });
+        }
+        let needs_passkey = self.terms(call).is_some_and(|terms| terms.proof == Proof::Passkey);
+        match (call.status, call.cause()?.reason?) {
+            (Status::Held, _) if needs_passkey => {
+                let kind = if call.asked.target.tier == Some(Tier::Irreversible) {
+                    "Taking this hand-over"
+                } else {
+                    "Approving this"
+                };
+                Some(format!(
+                    "{kind} needs a passkey, which Ambit cannot check yet. Reject it, or give the tool `proof: token`."
+                ))
+            }
+            (Status::Unknown, _) => Some(format!(
+                "Find out from the upstream whether this happened, then run `ambit resolve {id} --outcome completed|failed --reason R`."
+            )),
+            (_, Reason::DefinitionChanged) => Some(
+                "Run `ambit lock`, review the change in ambit.lock, then `ambit apply`.".into(),
+            ),
+            _ => None,
+        }
+    }
+}
+
+impl Tenant {
+    pub(super) async fn call(&self, id: CallId) -> Result<Call> {
+        let call = self.read(move |records| records.rows.call(id.seq)).await?;
+        Ok(call.filter(|call| call.id() == id).ok_or(Refusal::NoSuch("call"))?)
+    }
+}
+
+impl Caller {
+    pub(super) fn viewer(&self) -> Viewer {
+        Viewer { actor: self.actor().clone(), policy: self.policy() }
+    }
+
+    pub async fn call_view(&self, id: CallId) -> Result<CallView> {
+        self.tenant.settle_down().await;
+        let viewer = self.viewer();
+        let found = self.tenant.read(move |records| {
+            let call =
+                records.rows.call(id.seq)?.filter(|call| call.id() == id && viewer.sees(call));
+            call.map(|call| Ok((viewer.view(records, &call, true)?, call))).transpose()
+        });
+        let (view, call) = found.await?.ok_or(Refusal::NoSuch("call"))?;
+        if call.asked.by == *self.actor() {
+            self.tenant.deliver(call);
+        }
+        Ok(view)
+    }
+
+    /// Open calls come oldest first, as a queue does; all others newest first.
+    pub async fn calls(&self, filter: CallFilter) -> Result<Page<CallView>> {
+        let (cursor, limit) = paging(filter.cursor.as_deref(), filter.limit)?;
+        self.tenant.settle_down().await;
+        let (viewer, status) = (self.viewer(), filter.status);
+        let page = self.tenant.read(move |records| {
+            let (found, next) = find(records, status, cursor, limit)?;
+            let mut items = Vec::new();
+            for (entry, first) in found {
+                // A call can be given one status twice, and is listed for the later entry.
+                let is_listed = |call: &Call| {
+                    status.is_none_or(|status| {
+                        call.status == status && (status.is_open() || call.status_seq == entry)
+                    })
+                };
+                if let Some(call) =
+                    records.rows.call(first)?.filter(|call| viewer.sees(call) && is_listed(call))
+                {
+                    items.push(viewer.view(records, &call, false)?);
+                }
+            }
+            Ok(Page { items, next: next.map(|next| next.to_string()) })
+        });
+        page.await
+    }
+}
+
+type Found = (Vec<(u64, u64)>, Option<u64>);
+
+/// A page of entries, each with the first entry of its call, and the cursor of the next page.
+fn find(
+    records: &mut Records<'_, '_>,
+    status: Option<Status>,
+    cursor: Option<u64>,
+    limit: u64,
+) -> Result<Found, Unavailable> {
+    let is_full = |found: &[(u64, u64)]| found.len() as u64 == limit;
+    if let Some(status) = status.filter(|status| status.is_open()) {
+        let open = records.rows.open_calls(status, cursor.unwrap_or(0), limit)?;
+        let found: Vec<_> = open.iter().map(|open| (open.seq, open.seq)).collect();
+        let next = found.last().filter(|_| is_full(&found)).map(|(seq, _)| seq + 1);
+        return Ok((found, next));
+    }
+    let size = records.rows.head()?.map_or(0, |head| head.tree.size());
+    let to = cursor.unwrap_or(size).min(size);
+    let from = to.saturating_sub(ENTRIES_A_PAGE);
+    let found = records.rows.calls_between(status, from, to, limit)?;
+    let next = found.last().filter(|_| is_full(&found)).map_or(from, |(seq, _)| *seq);
+    Ok((found, Some(next).filter(|next| *next > 0)))
+}

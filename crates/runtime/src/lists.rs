@@ -1,0 +1,62 @@
+//! The resources and prompts that a caller is shown.
+
+use ambit_core::Name;
+use ambit_mcp::RawObject;
+use ambit_upstream::{ListKind, Listing};
+use futures_util::future::join_all;
+use serde_json::value::RawValue;
+use tokio::sync::broadcast;
+
+use crate::{Caller, tenant::Snapshot};
+
+impl Caller {
+    /// What is granted, of what the upstreams that can be reached offer.
+    pub async fn list(&self, what: Listing) -> Vec<Box<RawValue>> {
+        let Ok(snapshot) = self.tenant.snapshot() else { return Vec::new() };
+        let agent = self.actor().agent().and_then(|name| snapshot.policy.agent(name));
+        let Some(agent) = agent.filter(|_| self.tenant.covering_stop(self.actor()).is_none())
+        else {
+            return Vec::new();
+        };
+        let has_grant = |upstream: &&Name| match what {
+            Listing::Prompts => !agent.contract.prompts.is_empty(),
+            Listing::Resources | Listing::ResourceTemplates => {
+                agent.contract.resources.contains_key(*upstream)
+            }
+        };
+        let upstreams = snapshot.policy.config.upstreams.keys().filter(has_grant);
+        let lists =
+            join_all(upstreams.map(|upstream| self.list_from(&snapshot, upstream, what))).await;
+        lists.into_iter().flatten().flatten().collect()
+    }
+
+    pub fn list_changes(&self) -> broadcast::Receiver<ListKind> {
+        self.tenant.list_changes.subscribe()
+    }
+
+    async fn list_from(
+        &self,
+        snapshot: &Snapshot,
+        upstream: &Name,
+        what: Listing,
+    ) -> Option<Vec<Box<RawValue>>> {
+        let offered = snapshot.upstream(upstream)?.list(self.actor().name(), what).await.ok()?;
+        let (policy, actor) = (&snapshot.policy, self.actor());
+        let shown = offered.iter().filter_map(|raw| {
+            let mut item = RawObject::parse(raw).ok()?;
+            let source = match what {
+                Listing::Resources => policy.resource_upstream(actor, &item.string("uri")?),
+                Listing::ResourceTemplates => {
+                    policy.resource_upstream(actor, &item.string("uriTemplate")?)
+                }
+                Listing::Prompts => {
+                    let name = policy.prefix(upstream) + &item.string("name")?;
+                    item.set_string("name", &name);
+                    policy.prompt_upstream(actor, &name).map(|(upstream, _)| upstream)
+                }
+            };
+            (source == Some(upstream)).then(|| item.to_raw())
+        });
+        Some(shown.collect())
+    }
+}

@@ -1,0 +1,282 @@
+//! Making and lifting stops, in one tenant or in all of them.
+
+use std::{sync::Arc, time::Duration};
+
+use ambit_core::{
+    Actor, CallId, Name, Role, Status, StopId, Time, Via,
+    admit::{self, Order, Principal, Refusal},
+    event::{Entry, Event},
+    near,
+    stop::{ScopeType, Stop, StopKind},
+};
+use futures_util::future::join_all;
+use parking_lot::RwLock;
+use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
+
+use crate::{
+    Caller, Code, Error, Result, Runtime,
+    api::{Because, Lifted, MakeStop, StopView, Stopped},
+    caller::checked_reason,
+    sequencer::Haste,
+    tenant::Tenant,
+};
+
+/// How long a stop waits for the store before it answers `durable: false`.
+const PATIENCE: Duration = Duration::from_secs(3);
+
+/// A stop with who made it and why, before it is in a ledger.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Latched {
+    pub stop: Stop,
+    pub by: Actor,
+    pub via: Via,
+    /// The maker's tenant, if they have one.
+    pub tenant: Option<Name>,
+    pub at: Time,
+    pub reason: String,
+}
+
+/// Holds a stop in memory until its step has been committed, and so dropped.
+struct Latch(Arc<RwLock<Vec<Latched>>>, StopId);
+
+impl Drop for Latch {
+    fn drop(&mut self) {
+        self.0.write().retain(|latched| latched.stop.stop != self.1);
+    }
+}
+
+fn view(stop: Stop, by: Actor, at: Time, reason: Option<String>) -> StopView {
+    let Stop { stop, scope_type, scope_ref, stop_kind } = stop;
+    StopView { stop_id: stop, scope_type, scope_ref, kind: stop_kind, by, at, reason }
+}
+
+impl Tenant {
+    /// The stop holds on this node from now on. The future says whether the ledger took it at once.
+    pub fn latch(&self, made: &Latched) -> Result<impl Future<Output = bool> + use<>> {
+        let principal = Principal { actor: made.by.clone(), via: made.via, policy: 0 };
+        let order = self.order(principal, made.tenant.as_ref(), &made.reason)?;
+        let (stop, latch) = (made.stop.clone(), Latch(Arc::clone(&self.latched), made.stop.stop));
+        self.latched.write().push(made.clone());
+        let receipt = self.lane.persist(Haste::First, 0, move |rows| {
+            let _held_until_committed = &latch;
+            admit::stop(rows, stop.clone(), order.clone())
+        });
+        self.lane.watchers.wake_all();
+        Ok(async {
+            timeout(PATIENCE, receipt).await.is_ok_and(|receipt| receipt.confirmed().is_ok())
+        })
+    }
+
+    fn order(&self, principal: Principal, from: Option<&Name>, reason: &str) -> Result<Order> {
+        let from = from.filter(|from| **from != self.name).cloned();
+        Ok(Order { principal, from, reason: self.vault.seal(&[reason.as_bytes()])? })
+    }
+
+    pub async fn stops_in_force(&self) -> Result<Vec<StopView>> {
+        let latched = self.latched.read().clone();
+        let recorded = self.read(|records| {
+            let mut views = Vec::new();
+            for active in records.rows.stops()?.iter() {
+                if let Some(Entry { at, event: Event::StopMade { by, note, .. }, .. }) =
+                    records.rows.entry(active.seq)?
+                {
+                    views.push(view(
+                        active.stop.clone(),
+                        by,
+                        at,
+                        records.note(active.seq, Some(note))?,
+                    ));
+                }
+            }
+            Ok(views)
+        });
+        let mut views = recorded.await?;
+        for made in latched {
+            if views.iter().all(|view| view.stop_id != made.stop.stop) {
+                views.push(view(made.stop, made.by, made.at, Some(made.reason)));
+            }
+        }
+        Ok(views)
+    }
+
+    async fn effects_in_flight(&self, stop: Stop) -> Result<Vec<CallId>> {
+        self.read(move |records| {
+            let mut covered = Vec::new();
+            for open in records.rows.open_effects()? {
+                let call = records.rows.call(open)?.filter(|call| call.status == Status::Running);
+                covered
+                    .extend(call.filter(|call| stop.covers(&call.asked.by)).map(|call| call.id()));
+            }
+            Ok(covered)
+        })
+        .await
+    }
+}
+
+impl Runtime {
+    /// Gives a tenant the fleet stops that it lacks: it is new, or a node died while making one.
+    pub(crate) async fn inherit_fleet_stops(&self, tenant: &Tenant) -> Result<()> {
+        for stored in self.fleet(|fleet| fleet.stops()).await? {
+            let made = serde_json::from_slice(&self.fleet_vault.open(stored.sealed, None)?)
+                .map_err(Error::setup)?;
+            if !tenant.latch(&made)?.await {
+                return Err(Error::unavailable());
+            }
+        }
+        Ok(())
+    }
+
+    /// Latches the stop in every tenant, and says whether it is on disk for all, and for new ones.
+    pub(crate) async fn stop_everywhere(self: &Arc<Self>, made: Latched) -> Result<bool> {
+        let known = self.known_tenants();
+        let latches = known.iter().map(|tenant| tenant.latch(&made)).collect::<Result<Vec<_>>>()?;
+        let runtime = Arc::clone(self);
+        let kept = tokio::spawn(async move {
+            while runtime.keep_fleet_stop(&made, &known).await.is_err() && !runtime.is_draining() {
+                tokio::time::sleep(Duration::from_secs(1)).await;
+            }
+        });
+        let (latched, kept) = tokio::join!(join_all(latches), timeout(PATIENCE, kept));
+        Ok(kept.is_ok() && latched.into_iter().all(|durable| durable))
+    }
+
+    /// Stored first and the tenants listed after, so a tenant being added sees it or is seen.
+    async fn keep_fleet_stop(&self, made: &Latched, reached: &[Arc<Tenant>]) -> Result<()> {
+        let sealed = self.fleet_vault.seal(&[&serde_json::to_vec(made).map_err(Error::setup)?])?;
+        let id = made.stop.stop;
+        self.fleet(move |fleet| fleet.add_stop(id, &sealed.bytes)).await?;
+        for tenant in self.all_tenants().await? {
+            if reached.iter().all(|reached| reached.id != tenant.id) && !tenant.latch(made)?.await {
+                return Err(Error::unavailable());
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Caller {
+    pub async fn stop(&self, request: MakeStop) -> Result<Stopped> {
+        self.recorded("stop.make", None, async {
+            let usual = if request.scope_type == ScopeType::Fleet {
+                StopKind::Fleet
+            } else {
+                StopKind::Tenant
+            };
+            let (stop_kind, scope_type) = (request.kind.unwrap_or(usual), request.scope_type);
+            self.require(self.roles_for(stop_kind).await)?;
+            let stop = Stop {
+                stop: StopId(rand::random::<u64>() >> 16),
+                scope_type,
+                scope_ref: request.scope_ref,
+                stop_kind,
+            };
+            self.check_scope(&stop)?;
+            let made = Latched {
+                stop: stop.clone(),
+                by: self.actor().clone(),
+                via: self.me().via,
+                tenant: Some(self.tenant.name.clone()),
+                at: crate::now(),
+                reason: checked_reason(&request.reason)?.into(),
+            };
+            let durable = match stop_kind {
+                StopKind::Fleet => self.runtime.stop_everywhere(made).await?,
+                StopKind::Tenant | StopKind::Decline => self.tenant.latch(&made)?.await,
+            };
+            let stop_id = stop.stop;
+            let still_running = timeout(PATIENCE, self.tenant.effects_in_flight(stop)).await;
+            Ok(Stopped {
+                stop_id,
+                durable,
+                still_running: still_running.ok().and_then(Result::ok).unwrap_or_default(),
+            })
+        })
+        .await
+    }
+
+    pub async fn stops(&self) -> Result<Vec<StopView>> {
+        self.require_to_read("stop.list", Role::ALL).await?;
+        self.tenant.stops_in_force().await
+    }
+
+    pub async fn lift(&self, id: StopId, because: Because) -> Result<Lifted> {
+        self.recorded("stop.lift", None, async {
+            self.require_person(&[Role::Operator, Role::FleetOperator])?;
+            let stop =
+                self.tenant.stops_in_force().await?.into_iter().find(|stop| stop.stop_id == id);
+            let kind = stop.ok_or(Refusal::NoSuch("stop in force"))?.kind;
+            let (snapshot, _) = self.require_person(self.roles_for(kind).await)?;
+            let reason = checked_reason(&because.reason)?;
+            let lift_in = async |tenant: &Tenant| {
+                let order =
+                    tenant.order(self.principal(&snapshot), Some(&self.tenant.name), reason)?;
+                tenant.lane.commit(move |rows| admit::lift(rows, id, order)).await
+            };
+            if kind == StopKind::Fleet {
+                self.runtime.fleet(move |fleet| fleet.remove_stop(id)).await?;
+                // The lifter's own tenant comes last, so a lift that fails half-way can be repeated.
+                for tenant in self
+                    .runtime
+                    .all_tenants()
+                    .await?
+                    .iter()
+                    .filter(|other| other.id != self.tenant.id)
+                {
+                    lift_in(tenant).await.or_else(|error| {
+                        if error.code == Code::NotFound { Ok(()) } else { Err(error) }
+                    })?;
+                }
+            }
+            lift_in(&self.tenant).await?;
+            Ok(Lifted { stop_id: id, remaining: self.tenant.stops_in_force().await? })
+        })
+        .await
+    }
+
+    /// Where a tenant is the whole fleet, its operators are the fleet's.
+    async fn roles_for(&self, kind: StopKind) -> &'static [Role] {
+        if kind != StopKind::Fleet {
+            return &[Role::Operator];
+        }
+        if self.runtime.store.is_shared() && !self.has_any(&self.policy(), &[Role::FleetOperator]) {
+            let _ = timeout(PATIENCE, self.runtime.all_tenants()).await;
+        }
+        if self.runtime.known_tenants().len() > 1 {
+            &[Role::FleetOperator]
+        } else {
+            &[Role::Operator, Role::FleetOperator]
+        }
+    }
+
+    /// A stop that names nothing would look like safety and give none.
+    fn check_scope(&self, stop: &Stop) -> Result<()> {
+        use {ScopeType as Scope, StopKind as Kind};
+        let named = stop.scope_ref.as_deref();
+        match (stop.scope_type, stop.stop_kind, named) {
+            (Scope::Fleet, Kind::Fleet, None) | (Scope::Tenant, Kind::Tenant, None) => Ok(()),
+            (Scope::Tenant, Kind::Tenant, Some(name)) if name == &*self.tenant.name => Ok(()),
+            (Scope::Fleet, ..) => {
+                Err(Error::invalid("a fleet stop names nothing, and is of the kind `fleet`"))
+            }
+            (Scope::Tenant, ..) => {
+                Err(Error::invalid("a tenant stop is for the caller's own tenant"))
+            }
+            (Scope::Agent, _, None) => Err(Error::invalid("name the agent to stop")),
+            (Scope::Agent, kind, Some(name)) => {
+                let tenants = if kind == Kind::Fleet {
+                    self.runtime.known_tenants()
+                } else {
+                    vec![Arc::clone(&self.tenant)]
+                };
+                let snapshots: Vec<_> =
+                    tenants.iter().filter_map(|tenant| tenant.snapshot().ok()).collect();
+                if snapshots.iter().any(|snapshot| snapshot.policy.agent(name).is_some()) {
+                    return Ok(());
+                }
+                let hint = near::hint(name, self.policy().config.agents.keys());
+                Err(Error::invalid(format!("there is no agent `{name}`{hint}")))
+            }
+        }
+    }
+}

@@ -1,0 +1,262 @@
+//! One tenant, as one node holds it: its lane, its keys, and its policy with the upstreams it names.
+
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
+
+use ambit_core::{
+    Actor, Digest, Name, Time, TokenId,
+    admit::{self, Refusal, Token},
+    config::Source,
+    event::{Entry, Event},
+    policy::{Policy, Tool},
+    stop::Stop,
+};
+use ambit_store::{Part, Reader, Store, TenantId, Unavailable, Vault};
+use ambit_upstream::{ListKind, Spec, Upstream};
+use arc_swap::ArcSwapOption;
+use futures_util::future::join_all;
+use parking_lot::RwLock;
+use tokio::sync::broadcast;
+
+use crate::{
+    Code, Error, Result, blocking,
+    sequencer::{Lane, Sequencer},
+    stops::Latched,
+};
+
+pub(crate) struct Tenant {
+    pub id: TenantId,
+    pub name: Name,
+    pub vault: Arc<Vault>,
+    pub lane: Arc<Lane>,
+    /// Stops that hold here before they are in the ledger.
+    pub latched: Arc<RwLock<Vec<Latched>>>,
+    /// Tokens that have been presented, each with when its refusal was last recorded.
+    pub tokens: RwLock<HashMap<TokenId, (Token, Time)>>,
+    pub list_changes: broadcast::Sender<ListKind>,
+    /// Set once this node runs the tenant's upstreams.
+    pub hosting: OnceLock<Hosting>,
+    store: Arc<Store>,
+    snapshot: ArcSwapOption<Snapshot>,
+    loading: tokio::sync::Mutex<()>,
+}
+
+pub(crate) struct Hosting {
+    /// What the policy's relative paths start from.
+    pub base_dir: PathBuf,
+    pub max_result_bytes: usize,
+}
+
+/// One version of the policy, ready to judge and send by.
+pub(crate) struct Snapshot {
+    pub version: u64,
+    pub policy: Arc<Policy>,
+    /// One that cannot be set up on this node has the reason instead.
+    pub upstreams: HashMap<Name, Result<Arc<Upstream>, String>>,
+}
+
+/// A version of the policy, as the ledger and vault hold it.
+pub(crate) struct StoredPolicy {
+    pub version: u64,
+    pub by: Actor,
+    pub at: Time,
+    pub from_file: bool,
+    pub source: Source,
+}
+
+impl Snapshot {
+    pub fn upstream(&self, name: &str) -> Option<&Arc<Upstream>> {
+        self.upstreams.get(name)?.as_ref().ok()
+    }
+
+    /// Until an upstream has listed its tools, this is left to the check just before sending.
+    pub fn is_as_pinned(&self, tool: &Tool) -> bool {
+        let catalog = self.upstream(&tool.upstream).and_then(|upstream| upstream.last_catalog());
+        catalog.is_none_or(|catalog| {
+            catalog
+                .tool(tool.definition.name())
+                .is_some_and(|live| live.digest() == tool.definition.digest())
+        })
+    }
+}
+
+/// Reads a tenant's rows, and opens its vault items.
+pub(crate) struct Records<'r, 'c> {
+    pub rows: &'r mut Reader<'c>,
+    pub vault: &'r Vault,
+}
+
+impl Records<'_, '_> {
+    pub fn open(
+        &mut self,
+        seq: u64,
+        part: Part,
+        digest: Digest,
+    ) -> Result<Option<Vec<u8>>, Unavailable> {
+        self.rows.sealed(seq, part)?.map(|item| self.vault.open(item, Some(digest))).transpose()
+    }
+
+    pub fn note(
+        &mut self,
+        seq: u64,
+        digest: Option<Digest>,
+    ) -> Result<Option<String>, Unavailable> {
+        let bytes = digest.map(|digest| self.open(seq, Part::Note, digest)).transpose()?.flatten();
+        Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
+    }
+
+    pub fn json<T: serde::de::DeserializeOwned>(
+        &mut self,
+        seq: u64,
+        digest: Digest,
+    ) -> Result<T, Unavailable> {
+        let parsed = self
+            .open(seq, Part::Content, digest)?
+            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        parsed.ok_or_else(|| Unavailable(format!("the vault has lost the content of entry {seq}")))
+    }
+
+    pub fn policy(&mut self) -> Result<Option<StoredPolicy>, Unavailable> {
+        let Some(head) = self.rows.head()?.filter(|head| head.policy_version > 0) else {
+            return Ok(None);
+        };
+        match self.rows.entry(head.policy_seq)? {
+            Some(Entry {
+                at,
+                seq,
+                event: Event::PolicyChanged { version, by, from_file, content, .. },
+            }) => Ok(Some(StoredPolicy {
+                version,
+                by,
+                at,
+                from_file,
+                source: self.json(seq, content)?,
+            })),
+            _ => Err(Unavailable(format!(
+                "entry {}, the active policy, is damaged",
+                head.policy_seq
+            ))),
+        }
+    }
+}
+
+impl Tenant {
+    pub fn new(
+        id: TenantId,
+        name: Name,
+        vault: Vault,
+        store: &Arc<Store>,
+        sequencer: &Arc<Sequencer>,
+    ) -> Self {
+        Self {
+            id,
+            name,
+            vault: Arc::new(vault),
+            lane: Lane::new(sequencer, id),
+            latched: Arc::default(),
+            tokens: RwLock::default(),
+            list_changes: broadcast::Sender::new(16),
+            hosting: OnceLock::new(),
+            store: Arc::clone(store),
+            snapshot: ArcSwapOption::empty(),
+            loading: tokio::sync::Mutex::new(()),
+        }
+    }
+
+    pub async fn read<T: Send + 'static>(
+        &self,
+        queries: impl FnOnce(&mut Records<'_, '_>) -> Result<T, Unavailable> + Send + 'static,
+    ) -> Result<T> {
+        let (store, id, vault) = (Arc::clone(&self.store), self.id, Arc::clone(&self.vault));
+        blocking(move || Ok(store.read(id, |rows| queries(&mut Records { rows, vault: &vault }))?))
+            .await
+    }
+
+    /// Lets a reader see outcomes that are waiting for a commit. Reading works without it too.
+    pub async fn settle_down(&self) {
+        let _ = self.lane.flush().await;
+    }
+
+    pub fn is_served(&self) -> bool {
+        self.snapshot.load().is_some()
+    }
+
+    pub fn snapshot(&self) -> Result<Arc<Snapshot>> {
+        self.snapshot.load_full().ok_or_else(|| Refusal::NoSuch("tenant on this node").into())
+    }
+
+    /// The widest stop known to cover this caller. Admit has the last word.
+    pub fn covering_stop(&self, by: &Actor) -> Option<Stop> {
+        let recorded = admit::covering(&self.lane.stops.read(), by).cloned();
+        recorded.or_else(|| {
+            self.latched.read().iter().map(|l| &l.stop).find(|stop| stop.covers(by)).cloned()
+        })
+    }
+
+    /// Loads the active policy, unless this node already has `version` or a later one.
+    pub async fn catch_up(&self, version: u64) -> Result<Arc<Snapshot>> {
+        let fresh = || self.snapshot.load_full().filter(|snapshot| snapshot.version >= version);
+        if let Some(snapshot) = fresh() {
+            return Ok(snapshot);
+        }
+        let _one_at_a_time = self.loading.lock().await;
+        if let Some(snapshot) = fresh() {
+            return Ok(snapshot);
+        }
+        let stored = self.read(|records| records.policy()).await?;
+        let stored =
+            stored.ok_or_else(|| Error::new(Code::NotFound, "the tenant has no policy yet"))?;
+        let policy = blocking(move || Ok(Policy::load(&stored.source)?)).await?;
+        Ok(self.install(stored.version, Arc::new(policy)))
+    }
+
+    /// As `catch_up`, for a version that has just been loaded to be checked.
+    pub async fn adopt(&self, version: u64, policy: Arc<Policy>) {
+        let _one_at_a_time = self.loading.lock().await;
+        if self.snapshot.load().as_ref().is_none_or(|snapshot| snapshot.version < version) {
+            self.install(version, policy);
+        }
+    }
+
+    /// Upstreams that are unchanged keep running. The others end with their last call.
+    fn install(&self, version: u64, policy: Arc<Policy>) -> Arc<Snapshot> {
+        let before = self.snapshot.load_full();
+        let start = |spec: Spec| {
+            let running = before.as_ref().and_then(|before| before.upstream(&spec.name));
+            if let Some(running) = running.filter(|running| *running.spec() == spec) {
+                return Ok(Arc::clone(running));
+            }
+            let changes = self.list_changes.clone();
+            // Agents see pinned tools, so only a change of policy changes that list.
+            let on_change = move |kind| drop((kind != ListKind::Tools).then(|| changes.send(kind)));
+            Upstream::start(spec, Arc::new(on_change)).map_err(|error| error.to_string())
+        };
+        let upstreams =
+            self.specs(&policy).map(|spec| (spec.name.as_str().into(), start(spec))).collect();
+        let snapshot = Arc::new(Snapshot { version, policy, upstreams });
+        self.snapshot.store(Some(Arc::clone(&snapshot)));
+        for kind in [ListKind::Tools, ListKind::Resources, ListKind::Prompts] {
+            let _ = self.list_changes.send(kind);
+        }
+        snapshot
+    }
+
+    pub fn specs(&self, policy: &Policy) -> impl Iterator<Item = Spec> {
+        self.hosting.get().into_iter().flat_map(|hosting| {
+            let upstreams = policy.config.upstreams.iter();
+            upstreams.map(|(name, config)| {
+                Spec::from_config(name, config, &hosting.base_dir, hosting.max_result_bytes)
+            })
+        })
+    }
+
+    pub async fn end_upstreams(&self) {
+        if let Ok(snapshot) = self.snapshot() {
+            join_all(snapshot.upstreams.values().flatten().map(|upstream| upstream.shutdown()))
+                .await;
+        }
+    }
+}

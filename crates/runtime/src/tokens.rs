@@ -1,0 +1,109 @@
+//! Tokens: random, stored hashed, and carrying no authority of their own.
+
+use ambit_core::{
+    Actor, Digest, Role, Span, TokenId,
+    admit::{self, Refusal, Token},
+    policy::Policy,
+};
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
+
+use crate::{
+    Caller, Error, Result,
+    api::{IssueToken, TokenView},
+    caller::no_such_caller,
+};
+
+const PREFIX: &str = "ambit_";
+const PERSONS_TOKEN_LASTS: Span = Span::days(30);
+
+/// The tenant that a token names, and the id and hash to look it up by.
+pub(crate) fn read(bearer: &str) -> Option<(&str, TokenId, Digest)> {
+    let (tenant, _secret) = bearer.strip_prefix(PREFIX)?.split_once('.')?;
+    let hash = Digest::of(&[bearer.as_bytes()]);
+    Some((tenant, TokenId(u64::from_be_bytes(*hash.0.first_chunk()?)), hash))
+}
+
+fn view(token: Token) -> TokenView {
+    let Token { id, holder, issued_at, expires_at, revoked, .. } = token;
+    TokenView { token_id: id, holder, issued_at, expires_at, revoked, token: None }
+}
+
+impl Caller {
+    pub async fn issue_token(&self, request: IssueToken) -> Result<TokenView> {
+        self.recorded("token.issue", None, async {
+            let snapshot = if self.is_on_host() {
+                self.tenant.snapshot()?
+            } else {
+                self.require(&[Role::Owner])?
+            };
+            let policy = &snapshot.policy;
+            let holder =
+                policy.actor(&request.name).ok_or_else(|| no_such_caller(&request.name, policy))?;
+            let is_person = matches!(holder, Actor::Person(_));
+            // An owner who could mint an approver's token would be an approver.
+            let borrows_power = is_person && holder != *self.actor()
+                || policy.roles(&holder).contains(&Role::FleetOperator);
+            if borrows_power && !self.is_on_host() {
+                return Err(Error::forbidden(
+                    "that token can be issued only on the server's host, with --data",
+                ));
+            }
+            let lasts = request.expires_in.or(is_person.then_some(PERSONS_TOKEN_LASTS));
+            if lasts == Some(Span::ZERO) {
+                return Err(Error::invalid("a token that expires at once is of no use"));
+            }
+            let text = format!(
+                "{PREFIX}{}.{}",
+                self.tenant.name,
+                BASE64.encode(rand::random::<[u8; 32]>())
+            );
+            let (_, id, hash) = read(&text).ok_or_else(Error::unavailable)?;
+            let issued_at = crate::now();
+            let expires_at = lasts.map(|lasts| issued_at + lasts);
+            let token = Token { id, hash, holder, issued_at, expires_at, revoked: false };
+            let (principal, stored) = (self.principal(&snapshot), token.clone());
+            self.tenant
+                .lane
+                .commit(move |rows| admit::issue_token(rows, &principal, stored))
+                .await?;
+            Ok(TokenView { token: Some(text), ..view(token) })
+        })
+        .await
+    }
+
+    /// All of the tenant's for those who oversee them, otherwise the caller's own.
+    pub async fn tokens(&self) -> Result<Vec<TokenView>> {
+        let policy = self.policy();
+        let sees_all = self.may_revoke_any(&policy) || self.has_any(&policy, &[Role::Auditor]);
+        let tokens = self.tenant.read(|records| records.rows.tokens()).await?;
+        Ok(tokens
+            .into_iter()
+            .filter(|token| sees_all || token.holder == *self.actor())
+            .map(view)
+            .collect())
+    }
+
+    pub async fn revoke_token(&self, id: TokenId) -> Result<TokenView> {
+        self.recorded("token.revoke", None, async {
+            let snapshot = self.tenant.snapshot()?;
+            let token = self.tenant.read(move |records| records.rows.token(id)).await?;
+            let may = |token: &Token| {
+                self.may_revoke_any(&snapshot.policy) || token.holder == *self.actor()
+            };
+            token.filter(may).ok_or(Refusal::NoSuch("token"))?;
+            let principal = self.principal(&snapshot);
+            let token = self
+                .tenant
+                .lane
+                .commit(move |rows| admit::revoke_token(rows, &principal, id))
+                .await?;
+            self.tenant.tokens.write().entry(id).and_modify(|(known, _)| known.revoked = true);
+            Ok(view(token))
+        })
+        .await
+    }
+
+    fn may_revoke_any(&self, policy: &Policy) -> bool {
+        self.is_on_host() || self.has_any(policy, &[Role::Owner, Role::Operator])
+    }
+}

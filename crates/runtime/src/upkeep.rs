@@ -1,0 +1,144 @@
+//! Timed work. Each piece is a step that changes nothing when repeated, so every node may try it
+//! and it is still done once.
+
+use std::{
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use ambit_core::{NodeId, Span, Status, admit};
+use tokio::time::{MissedTickBehavior, interval};
+
+use crate::{Result, Runtime, blocking, tenant::Tenant};
+
+/// The longest that a read's outcome waits for a commit, or a waiting caller for another node's news.
+const NUDGE_EVERY: Duration = Duration::from_millis(50);
+const SWEEP_EVERY: Duration = Duration::from_millis(500);
+/// With more tenants than this, each is swept less often. Deadlines are enforced all the same.
+const TENANTS_A_SWEEP: usize = 50;
+const CHECKPOINT_EVERY: Duration = Duration::from_secs(10);
+
+pub(crate) fn start(runtime: &Arc<Runtime>) {
+    every(NUDGE_EVERY, runtime, |runtime, _| async move {
+        let shared = runtime.store.is_shared();
+        for tenant in runtime.known_tenants() {
+            tenant.lane.nudge(shared && !tenant.lane.watchers.is_empty());
+        }
+    });
+    every(SWEEP_EVERY, runtime, |runtime, round| async move {
+        let tenants = served(&runtime);
+        let turn = round % tenants.len().div_ceil(TENANTS_A_SWEEP).max(1);
+        for tenant in tenants.iter().skip(turn * TENANTS_A_SWEEP).take(TENANTS_A_SWEEP) {
+            if tenant.lane.is_failing() {
+                // Only a real write shows that the store has recovered.
+                let _ = tenant.checkpoint().await;
+            } else {
+                let _ = sweep(&runtime, tenant).await;
+            }
+        }
+    });
+    every(CHECKPOINT_EVERY, runtime, |runtime, _| async move {
+        for tenant in served(&runtime) {
+            let _ = checkpoint_if_grown(&tenant).await;
+        }
+    });
+    if let Some(period) = runtime.lease.renewal_period() {
+        every(period, runtime, |runtime, _| async move {
+            let _ = blocking(move || Ok(runtime.lease.renew(&runtime.store)?)).await;
+        });
+    }
+}
+
+fn served(runtime: &Runtime) -> Vec<Arc<Tenant>> {
+    runtime.known_tenants().into_iter().filter(|tenant| tenant.is_served()).collect()
+}
+
+/// Runs `work` with the number of the round, until the runtime is dropped or has given up.
+fn every<F: Future<Output = ()> + Send>(
+    period: Duration,
+    runtime: &Arc<Runtime>,
+    work: impl Fn(Arc<Runtime>, usize) -> F + Send + 'static,
+) {
+    let runtime: Weak<Runtime> = Arc::downgrade(runtime);
+    tokio::spawn(async move {
+        let mut ticks = interval(period);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        for round in 0.. {
+            ticks.tick().await;
+            let Some(runtime) = runtime.upgrade().filter(|runtime| !runtime.is_giving_up()) else {
+                return;
+            };
+            work(runtime, round).await;
+        }
+    });
+}
+
+async fn checkpoint_if_grown(tenant: &Tenant) -> Result<()> {
+    let grown = tenant.read(|records| {
+        Ok(records.rows.head()?.map_or(0, |head| head.tree.size())
+            > records.rows.last_checkpoint_size()?)
+    });
+    if grown.await? {
+        tenant.checkpoint().await?;
+    }
+    Ok(())
+}
+
+/// Gives an ending to whatever is due one, and picks up a policy that another node has changed.
+pub(crate) async fn sweep(runtime: &Arc<Runtime>, tenant: &Tenant) -> Result<()> {
+    let now = crate::now();
+    let read = tenant.read(move |records| {
+        let rows = &mut *records.rows;
+        let due = (
+            rows.calls_due(now)?,
+            rows.sessions_due(now)?,
+            rows.claims_due(now)?,
+            rows.has_memos_due(now)?,
+        );
+        Ok((due, rows.open_calls(Status::Running, 0, u32::MAX.into())?, rows.head()?))
+    });
+    let ((calls, sessions, claims, memos), running, head) = read.await?;
+    let running = running.into_iter().filter_map(|open| Some((open.seq, open.node?)));
+    let orphans = orphans(runtime, running.collect()).await?;
+    let policy =
+        Arc::clone(&tenant.catch_up(head.map_or(0, |head| head.policy_version)).await?.policy);
+    if calls.is_empty() && sessions.is_empty() && claims.is_empty() && orphans.is_empty() && !memos
+    {
+        return Ok(());
+    }
+    let may_be_alive = runtime.store.is_shared();
+    let swept = tenant.lane.commit(move |batch| {
+        calls.into_iter().try_for_each(|seq| admit::expire(batch, seq))?;
+        sessions.iter().try_for_each(|agent| admit::expire_session(batch, agent))?;
+        claims.into_iter().try_for_each(|key| admit::expire_claim(batch, key))?;
+        // A node that is only slow may have sent its call just before its lease ran out.
+        let patience = |upstream: &str| {
+            may_be_alive.then(|| {
+                policy.config.upstreams.get(upstream).map_or(Span::minutes(5), |up| up.timeout)
+            })
+        };
+        orphans
+            .into_iter()
+            .try_for_each(|(seq, node)| admit::interrupt(batch, seq, node, &patience))?;
+        if memos {
+            batch.drop_expired_memos()?;
+        }
+        Ok(())
+    });
+    swept.await
+}
+
+/// Leases are read after the calls, so a node that has just joined is never taken for dead.
+async fn orphans(
+    runtime: &Arc<Runtime>,
+    mut running: Vec<(u64, NodeId)>,
+) -> Result<Vec<(u64, NodeId)>> {
+    let own = runtime.lease.node();
+    running.retain(|(_, node)| Some(*node) != own);
+    if !running.is_empty() {
+        let runtime = Arc::clone(runtime);
+        let live = blocking(move || Ok(runtime.lease.live_nodes(&runtime.store)?)).await?;
+        running.retain(|(_, node)| !live.contains(node));
+    }
+    Ok(running)
+}

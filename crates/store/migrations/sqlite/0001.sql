@@ -1,0 +1,93 @@
+-- An `id` is the tenant's number and an entry's position in one integer, so that the tables
+-- which grow with every call are appended to by row id.
+
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
+INSERT INTO settings VALUES ('keys', '');
+CREATE TABLE tenants (number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;
+CREATE TABLE nodes (id INTEGER PRIMARY KEY, beat INTEGER NOT NULL) STRICT;
+CREATE TABLE fleet_stops (id INTEGER PRIMARY KEY, sealed BLOB NOT NULL) STRICT;
+
+CREATE TABLE heads (
+  tenant INTEGER PRIMARY KEY,
+  revision INTEGER NOT NULL,
+  origin TEXT NOT NULL,
+  tree BLOB NOT NULL,
+  policy_version INTEGER NOT NULL,
+  policy_seq INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE entries (
+  tenant INTEGER NOT NULL,
+  id INTEGER PRIMARY KEY,
+  call INTEGER,
+  status TEXT,
+  body TEXT NOT NULL
+) STRICT;
+CREATE INDEX entries_by_call ON entries (call) WHERE call IS NOT NULL;
+
+CREATE TABLE vault (tenant INTEGER NOT NULL, id INTEGER PRIMARY KEY, sealed BLOB NOT NULL) STRICT;
+
+CREATE TABLE checkpoints (
+  tenant INTEGER NOT NULL,
+  id INTEGER PRIMARY KEY,
+  note TEXT NOT NULL,
+  link TEXT NOT NULL
+) STRICT;
+
+CREATE TABLE open_calls (
+  tenant INTEGER NOT NULL,
+  id INTEGER PRIMARY KEY,
+  status TEXT NOT NULL,
+  deadline INTEGER,
+  node INTEGER,
+  handle BLOB,
+  effect INTEGER NOT NULL
+) STRICT;
+
+CREATE TABLE claims (
+  tenant INTEGER NOT NULL,
+  key BLOB NOT NULL,
+  call INTEGER NOT NULL,
+  request BLOB,
+  expires_at INTEGER,
+  PRIMARY KEY (tenant, key)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX claims_by_expiry ON claims (tenant, expires_at) WHERE expires_at IS NOT NULL;
+
+CREATE TABLE sessions (
+  tenant INTEGER NOT NULL,
+  agent TEXT NOT NULL,
+  session INTEGER NOT NULL,
+  expires_at INTEGER NOT NULL,
+  calls INTEGER NOT NULL,
+  PRIMARY KEY (tenant, agent)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE licenses (
+  tenant INTEGER NOT NULL,
+  agent TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, agent)
+) STRICT;
+
+CREATE TABLE stops (tenant INTEGER NOT NULL, id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
+
+CREATE TABLE tokens (
+  tenant INTEGER NOT NULL,
+  token INTEGER NOT NULL,
+  hash BLOB NOT NULL,
+  holder TEXT NOT NULL,
+  issued_at INTEGER NOT NULL,
+  expires_at INTEGER,
+  revoked INTEGER NOT NULL,
+  PRIMARY KEY (tenant, token)
+) STRICT, WITHOUT ROWID;
+
+CREATE TABLE memos (
+  tenant INTEGER NOT NULL,
+  key BLOB NOT NULL,
+  sealed BLOB NOT NULL,
+  expires_at INTEGER NOT NULL,
+  PRIMARY KEY (tenant, key)
+) STRICT;
+CREATE INDEX memos_by_expiry ON memos (tenant, expires_at);

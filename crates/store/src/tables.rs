@@ -1,0 +1,49 @@
+//! The tenant tables, as the migrations of both databases make them.
+
+use crate::sql::{
+    Kind::{Blob, Int, Text},
+    Table,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TenantId(pub(crate) i64);
+
+/// Leaves room for eight trillion entries in each of half a million tenants.
+const SEQ_BITS: u32 = 43;
+const LAST_SEQ: u64 = (1 << SEQ_BITS) - 1;
+
+impl TenantId {
+    /// The row id of an entry, or of what belongs to one.
+    pub(crate) fn id(self, seq: u64) -> i64 {
+        self.0 << SEQ_BITS | seq.min(LAST_SEQ).cast_signed()
+    }
+}
+
+pub(crate) fn seq_of(id: u64) -> u64 {
+    id & LAST_SEQ
+}
+
+macro_rules! tables {
+    ($($constant:ident = $name:literal by $key:expr, { $($column:ident: $kind:ident),* })*) => {
+        $(pub(crate) static $constant: Table = Table {
+            name: $name,
+            columns: &[("tenant", Int), $((stringify!($column), $kind)),*],
+            replaces_by: $key,
+        };)*
+    };
+}
+
+tables! {
+    HEADS = "heads" by Some("tenant"), { revision: Int, origin: Text, tree: Blob, policy_version: Int, policy_seq: Int }
+    ENTRIES = "entries" by None, { id: Int, call: Int, status: Text, body: Text }
+    VAULT = "vault" by None, { id: Int, sealed: Blob }
+    CHECKPOINTS = "checkpoints" by Some("id"), { id: Int, note: Text, link: Text }
+    OPEN_CALLS = "open_calls" by Some("id"), { id: Int, status: Text, deadline: Int, node: Int, handle: Blob, effect: Int }
+    CLAIMS = "claims" by Some("tenant, key"), { key: Blob, call: Int, request: Blob, expires_at: Int }
+    SESSIONS = "sessions" by Some("tenant, agent"), { agent: Text, session: Int, expires_at: Int, calls: Int }
+    LICENSES = "licenses" by Some("tenant, agent"), { agent: Text, body: Text }
+    STOPS = "stops" by None, { id: Int, body: Text }
+    TOKENS = "tokens" by Some("tenant, token"),
+        { token: Int, hash: Blob, holder: Text, issued_at: Int, expires_at: Int, revoked: Int }
+    MEMOS = "memos" by Some("tenant, key"), { key: Blob, sealed: Blob, expires_at: Int }
+}

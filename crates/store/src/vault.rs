@@ -1,0 +1,132 @@
+//! One tenant's cryptography: sealing content, keyed hashes and signing keys.
+
+use ambit_core::{Digest, Key, event::Sealed};
+use ambit_ledger::{SigningKey, VerifierKey};
+use ring::{
+    aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey},
+    hmac,
+};
+
+use crate::{Keyring, Result, fault};
+
+/// A sealed item is: key generation, nonce, then the salt and content encrypted, then the tag.
+const GENERATION_BYTES: usize = 2;
+const NONCE_BYTES: usize = 16;
+const SALT_BYTES: usize = 16;
+const HEADER_BYTES: usize = GENERATION_BYTES + NONCE_BYTES;
+
+pub struct Vault {
+    sealing: Vec<hmac::Key>,
+    /// Never rotated, since a `once` value must hash the same for good.
+    hashing: hmac::Key,
+    signing: SigningKey,
+    verifiers: Vec<VerifierKey>,
+}
+
+impl Vault {
+    pub fn new(keyring: &Keyring, tenant: &str) -> Result<Self> {
+        let key = |bytes: &[u8; 32]| hmac::Key::new(hmac::HMAC_SHA256, bytes);
+        let signing_key =
+            |seed| SigningKey::from_seed(&format!("ambit/{tenant}"), seed).map_err(fault);
+        let seeds = keyring.derive_each("checkpoints", tenant);
+        let mut signing = seeds.iter().map(signing_key).collect::<Result<Vec<_>>>()?;
+        Ok(Self {
+            sealing: keyring.derive_each("vault", tenant).iter().map(key).collect(),
+            hashing: key(&keyring.derive_lasting("hashes", tenant)),
+            verifiers: signing.iter().map(SigningKey::verifier).collect(),
+            signing: signing.pop().ok_or_else(|| fault("there are no keys"))?,
+        })
+    }
+
+    pub fn signing_key(&self) -> &SigningKey {
+        &self.signing
+    }
+
+    /// Oldest first.
+    pub fn verifier_keys(&self) -> &[VerifierKey] {
+        &self.verifiers
+    }
+
+    /// A hash that only this tenant's keys can make. The parts cannot run into each other.
+    pub fn digest(&self, purpose: &str, parts: &[&[u8]]) -> Digest {
+        let mut context = hmac::Context::with_key(&self.hashing);
+        for part in [purpose.as_bytes()].iter().chain(parts) {
+            context.update(&(part.len() as u64).to_be_bytes());
+            context.update(part);
+        }
+        Digest::from_prefix(context.sign().as_ref())
+    }
+
+    pub fn key(&self, purpose: &str, parts: &[&[u8]]) -> Key {
+        let digest = self.digest(purpose, parts).0;
+        Key(u128::from_be_bytes(std::array::from_fn(|at| digest[at])))
+    }
+
+    /// Encrypts the parts as one item. Its digest is salted, and the salt lives and dies with it.
+    pub fn seal(&self, parts: &[&[u8]]) -> Result<Sealed> {
+        let generation = u16::try_from(self.sealing.len() - 1).map_err(fault)?;
+        let length: usize = parts.iter().map(|part| part.len()).sum();
+        let mut item =
+            Vec::with_capacity(HEADER_BYTES + SALT_BYTES + length + AES_256_GCM.tag_len());
+        item.extend(generation.to_be_bytes());
+        item.extend(rand::random::<[u8; NONCE_BYTES + SALT_BYTES]>());
+        parts.iter().for_each(|part| item.extend_from_slice(part));
+        let (header, plain) = item.split_at_mut(HEADER_BYTES);
+        let digest = Digest::of(&[plain]);
+        let tag =
+            self.item_key(header)?.seal_in_place_separate_tag(only_nonce(), Aad::empty(), plain);
+        item.extend_from_slice(
+            tag.map_err(|_| fault("the content is too large to seal"))?.as_ref(),
+        );
+        Ok(Sealed { digest, bytes: item.into() })
+    }
+
+    /// Decrypts an item, and refuses it unless it is the one that the ledger's digest names.
+    pub fn open(&self, mut item: Vec<u8>, expected: Option<Digest>) -> Result<Vec<u8>> {
+        let damaged = || fault("a vault item is damaged, or is not the one that the ledger names");
+        let (header, sealed) = item.split_at_mut_checked(HEADER_BYTES).ok_or_else(damaged)?;
+        let plain = self.item_key(header)?.open_in_place(only_nonce(), Aad::empty(), sealed);
+        let plain = plain.map_err(|_| damaged())?;
+        if expected.is_some_and(|expected| expected != Digest::of(&[plain])) {
+            return Err(damaged());
+        }
+        plain.get(SALT_BYTES..).map(<[u8]>::to_vec).ok_or_else(damaged)
+    }
+
+    /// Each item has a key of its own: one AES-GCM key is good for only four billion random nonces.
+    fn item_key(&self, header: &[u8]) -> Result<LessSafeKey> {
+        let generation = header.first_chunk().map(|bytes| usize::from(u16::from_be_bytes(*bytes)));
+        let sealing = generation.and_then(|generation| self.sealing.get(generation));
+        let sealing = sealing.ok_or_else(|| {
+            fault("this node lacks a newer key; restart it with the rotated keys")
+        })?;
+        let key = UnboundKey::new(&AES_256_GCM, hmac::sign(sealing, header).as_ref());
+        key.map(LessSafeKey::new).map_err(|_| fault("a vault key could not be made"))
+    }
+}
+
+fn only_nonce() -> Nonce {
+    Nonce::assume_unique_for_key([0; 12])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_item_opens_only_for_its_tenant_and_its_digest_also_after_rotation() {
+        let mut keyring = Keyring::generate();
+        let before = Vault::new(&keyring, "acme").unwrap();
+        let [sealed, twin] = [(); 2].map(|()| before.seal(&[b"card ", b"4111"]).unwrap());
+        assert_ne!(sealed.digest, twin.digest, "equal content must not show in the ledger");
+
+        keyring.rotate();
+        let keyring: Keyring = keyring.to_text().replace('\n', "\r\n").parse().unwrap();
+        let after = Vault::new(&keyring, "acme").unwrap();
+        assert_eq!(after.open(sealed.bytes.to_vec(), Some(sealed.digest)).unwrap(), b"card 4111");
+        assert_eq!(after.key("once", &[b"7"]), before.key("once", &[b"7"]));
+        assert!(after.open(twin.bytes.to_vec(), Some(sealed.digest)).is_err());
+        assert!(Vault::new(&keyring, "other").unwrap().open(sealed.bytes.to_vec(), None).is_err());
+        assert!(before.open(after.seal(&[b"new"]).unwrap().bytes.to_vec(), None).is_err());
+    }
+}
