@@ -18,6 +18,7 @@ pub enum Code {
     PasskeyRequired,
     WaiversForbidden,
     NotFound,
+    MethodNotAllowed,
     /// The thing is not in a state that allows this.
     WrongState,
     DigestMismatch,
@@ -44,6 +45,7 @@ impl Code {
             Unauthenticated => 401,
             Forbidden | NotAnApprover | OwnRequest | PasskeyRequired | WaiversForbidden => 403,
             NotFound => 404,
+            MethodNotAllowed => 405,
             WrongState | DigestMismatch | AlreadyApproved | Stopped | Outdated | InFlight => 409,
             TooLarge => 413,
             InvalidPolicy | KeyReused => 422,

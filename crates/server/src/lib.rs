@@ -1,3 +1,13 @@
 //! Ambit's doors. They translate and never decide.
 
 mod http;
+mod listener;
+mod mcp;
+mod rest;
+mod settings;
+mod site;
+
+pub use listener::Listener;
+pub use rest::ProblemDetails;
+pub use settings::{Settings, StartError, TlsFiles};
+pub use site::is_loopback;

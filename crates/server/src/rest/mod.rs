@@ -1,0 +1,97 @@
+//! The REST door: one short handler for each operation of the runtime.
+
+mod agents;
+mod call;
+mod calls;
+mod guard;
+mod health;
+mod idempotency;
+mod input;
+mod ledger;
+mod openapi;
+mod policy;
+mod refusal;
+mod stops;
+mod tokens;
+
+use std::sync::Arc;
+
+use ambit_runtime::{Code, Error, Runtime};
+use axum::{Json, Router, middleware::from_fn_with_state, routing::get};
+use http::Method;
+use utoipa::{Modify, OpenApi};
+use utoipa_axum::{
+    router::{OpenApiRouter, UtoipaMethodRouter},
+    routes,
+};
+
+use self::guard::{Guard, Urgency};
+pub use self::refusal::ProblemDetails;
+pub(crate) use self::refusal::Refusal;
+
+struct Door {
+    runtime: Arc<Runtime>,
+    max_request_bytes: usize,
+}
+
+type Reply<T> = Result<Json<T>, Refusal>;
+type Route = UtoipaMethodRouter<Arc<Door>>;
+
+pub(crate) fn router(runtime: Arc<Runtime>, max_request_bytes: usize) -> Router {
+    let door = Arc::new(Door { runtime, max_request_bytes });
+    let (router, mut api) = operations(&door).split_for_parts();
+    openapi::Conventions.modify(&mut api);
+    let api = Arc::new(api);
+    router
+        .route("/openapi.json", get(async move || Json(api)))
+        .fallback(no_such_route)
+        .method_not_allowed_fallback(wrong_method)
+        .with_state(door)
+}
+
+fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
+    let with = |urgency, operation, (schemas, paths, handler): Route| -> Route {
+        let guard = Guard { door: door.clone(), operation, urgency };
+        (schemas, paths, handler.route_layer(from_fn_with_state(guard, guard::run)))
+    };
+    let guarded = |operation, route| with(Urgency::Ordinary, operation, route);
+    OpenApiRouter::with_openapi(openapi::Document::openapi())
+        .routes(routes!(health::health))
+        .routes(routes!(health::readiness))
+        .routes(routes!(call::make_call))
+        .routes(guarded("call.list", routes!(calls::list_calls)))
+        .routes(guarded("call.read", routes!(calls::get_call)))
+        .routes(guarded("call.why", routes!(calls::explain_call)))
+        .routes(guarded("call.approve", routes!(calls::approve_call)))
+        .routes(guarded("call.reject", routes!(calls::reject_call)))
+        .routes(guarded("call.resolve", routes!(calls::resolve_call)))
+        .routes(guarded("call.cancel", routes!(calls::cancel_call)))
+        .routes(with(Urgency::Stop, "stop.make", routes!(stops::make_stop)))
+        .routes(guarded("stop.list", routes!(stops::list_stops)))
+        .routes(guarded("stop.lift", routes!(stops::lift_stop)))
+        .routes(guarded("agent.list", routes!(agents::list_agents)))
+        .routes(guarded("agent.read", routes!(agents::get_agent)))
+        .routes(guarded("waiver.grant", routes!(agents::waive)))
+        .routes(guarded("waiver.end", routes!(agents::end_waiver)))
+        .routes(guarded("eval.submit", routes!(agents::submit_eval)))
+        .routes(guarded("policy.read", routes!(policy::get_policy)))
+        .routes(guarded("policy.change", routes!(policy::make_change)))
+        .routes(guarded("me", routes!(tokens::get_me)))
+        .routes(guarded("token.issue", routes!(tokens::issue_token)))
+        .routes(guarded("token.list", routes!(tokens::list_tokens)))
+        .routes(guarded("token.revoke", routes!(tokens::revoke_token)))
+        .routes(guarded("ledger.read", routes!(ledger::list_entries)))
+        .routes(guarded("ledger.key", routes!(ledger::get_ledger_key)))
+        .routes(guarded("ledger.checkpoint", routes!(ledger::get_checkpoint)))
+        .routes(guarded("ledger.export", routes!(ledger::export_ledger)))
+}
+
+async fn no_such_route() -> Refusal {
+    let why = "there is no such route; MCP is at /mcp, and /openapi.json lists the rest";
+    Error::new(Code::NotFound, why).into()
+}
+
+async fn wrong_method(method: Method) -> Refusal {
+    let why = format!("this route does not take {method}; the Allow header says what it takes");
+    Error::new(Code::MethodNotAllowed, why).into()
+}
