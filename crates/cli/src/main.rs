@@ -1,8 +1,13 @@
 //! The `ambit` command: arguments, printing and exit codes.
 
+mod access;
+mod client;
+mod demo;
 mod files;
+mod host;
 mod output;
 mod project;
+mod remote;
 
 use std::process::ExitCode;
 
@@ -10,6 +15,9 @@ use anyhow::Result;
 use clap::{Parser, Subcommand};
 
 use output::Output;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const AFTER_HELP: &str = "\
 Getting started:
@@ -34,7 +42,13 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
+    Demo(demo::Command),
+    #[command(flatten)]
     Files(files::Command),
+    #[command(flatten)]
+    Host(host::Command),
+    #[command(flatten)]
+    Remote(remote::Command),
 }
 
 fn main() -> ExitCode {
@@ -49,7 +63,10 @@ fn run(cli: Cli) -> Result<ExitCode> {
     let runtime = tokio::runtime::Runtime::new()?;
     let ended = runtime.block_on(async {
         match cli.command {
+            Command::Demo(command) => command.run(&out).await,
             Command::Files(command) => command.run(&out).await,
+            Command::Host(command) => command.run(&out).await,
+            Command::Remote(command) => command.run(&out).await,
         }
     });
     // Dropping it would wait for a read of standard input that may never return.

@@ -72,7 +72,7 @@ impl Runtime {
         }
         let stored =
             tenant.read(|records| records.policy()).await?.ok_or_else(Error::unavailable)?;
-        let file_differs = !same(&stored.source, &source);
+        let file_differs = !stored.source.is_same_as(&source);
         if !file_differs {
             tenant.adopt(stored.version, Arc::clone(&policy)).await;
         }
@@ -89,6 +89,13 @@ impl Runtime {
         })
     }
 
+    /// A tenant's active version and its source, for the host to compare with its file.
+    pub async fn active_source(&self, tenant: &str) -> Result<Option<(u64, Source)>> {
+        let Some(tenant) = self.known_tenant(tenant) else { return Ok(None) };
+        let stored = tenant.read(|records| records.policy()).await?;
+        Ok(stored.map(|stored| (stored.version, stored.source)))
+    }
+
     /// Serves every stored tenant with no upstream started, so that tokens can be issued.
     pub async fn attach_stored_tenants(&self) -> Result<()> {
         for tenant in self.known_tenants() {
@@ -98,12 +105,6 @@ impl Runtime {
         }
         Ok(())
     }
-}
-
-/// The main file may be named by any path.
-fn same(one: &Source, other: &Source) -> bool {
-    (&one.config.text, &one.included, &one.lock)
-        == (&other.config.text, &other.included, &other.lock)
 }
 
 impl Tenant {
@@ -169,7 +170,7 @@ impl Caller {
             self.check_reach_of_change(&active.policy, &policy).await?;
             let warnings = policy.warnings.clone();
             let stored = self.tenant.read(|records| records.policy()).await?;
-            if stored.is_some_and(|stored| same(&stored.source, &change.source)) {
+            if stored.is_some_and(|stored| stored.source.is_same_as(&change.source)) {
                 return Ok(Changed { version: active.version, changed: false, warnings });
             }
             let version = self

@@ -43,8 +43,11 @@ impl DataFolder {
 
     /// Where the server that holds this folder listens, if one does.
     pub fn server_url(&self) -> Option<String> {
+        // One command looks at a time, or each could take the other for a server.
+        let url = File::open(self.0.join("url")).ok()?;
+        url.lock().ok()?;
         let is_held = File::open(self.0.join("lock")).ok()?.try_lock().is_err();
-        fs::read_to_string(self.0.join("url")).ok().filter(|_| is_held)
+        io::read_to_string(url).ok().filter(|_| is_held)
     }
 
     pub(crate) fn database(&self) -> PathBuf {

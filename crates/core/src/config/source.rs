@@ -35,6 +35,12 @@ impl Source {
         std::iter::once(&self.config).chain(&self.included)
     }
 
+    /// The main file may be named by any path.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (&self.config.text, &self.included, &self.lock)
+            == (&other.config.text, &other.included, &other.lock)
+    }
+
     pub fn read_lock(&self) -> Result<Lock, Problem> {
         let Some(text) = &self.lock else { return Ok(Lock::default()) };
         let file = || SourceFile { name: "ambit.lock".into(), text: text.clone() };

@@ -1,0 +1,177 @@
+//! `holds`, `calls` and `why`.
+
+use std::collections::BTreeSet;
+
+use ambit_core::{CallId, Status, json};
+use ambit_runtime::api::{CallView, LayerOutcome, Page, Why};
+use anyhow::Result;
+use clap::Args;
+
+use super::words::{fields, listed, or_dash, preview, relative};
+use crate::{
+    access::Access,
+    output::{Output, safe},
+};
+
+const PREVIEW_WIDTH: usize = 44;
+
+#[derive(Args)]
+pub struct Holds {
+    #[command(flatten)]
+    access: Access,
+}
+
+impl Holds {
+    pub async fn run(self, out: &Output) -> Result<()> {
+        let client = self.access.client()?;
+        let holds: Page<CallView> = client.list("/v1/calls?status=held", usize::MAX).await?;
+        out.show(&holds, || {
+            let Some(first) = holds.items.first() else { return out.line("Nothing is held.") };
+            let header = ["call", "by", "action", "tier", "reason", "expires", "arguments"];
+            out.table(header, holds.items.iter().map(hold_row))?;
+            // What is true of every hold is said once, below.
+            let about_license = holds
+                .items
+                .iter()
+                .filter(|call| call.reason.is_some_and(|it| it.is_about_license()));
+            for advice in
+                about_license.filter_map(|call| call.advice.as_ref()).collect::<BTreeSet<_>>()
+            {
+                out.line(format_args!("\n{}", safe(advice)))?;
+            }
+            let id = if holds.items.len() == 1 { first.call_id.to_string() } else { "CALL".into() };
+            let command = |words: String| Some(self.access.command(&words));
+            out.line("")?;
+            out.line(fields([
+                ("See it whole, then approve:", command(format!("approve {id}"))),
+                ("Reject:", command(format!("reject {id} --reason '...'"))),
+            ]))
+        })
+    }
+}
+
+fn hold_row(call: &CallView) -> [String; 7] {
+    let arguments = call.arguments.as_ref().map(|raw| json::compact(raw.get()));
+    [
+        call.call_id.to_string(),
+        call.by.name().into(),
+        preview(action(call), PREVIEW_WIDTH),
+        or_dash(call.tier),
+        or_dash(call.reason),
+        or_dash(call.deadline.map(relative)),
+        arguments.map_or("(not shown)".into(), |text| preview(&text, PREVIEW_WIDTH)),
+    ]
+}
+
+#[derive(Args)]
+pub struct Calls {
+    /// Only those that are, for example, `unknown` or `denied`
+    #[arg(long)]
+    status: Option<Status>,
+    /// How many to list
+    #[arg(short = 'n', long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
+    #[command(flatten)]
+    access: Access,
+}
+
+impl Calls {
+    pub async fn run(self, out: &Output) -> Result<()> {
+        let filter = self.status.map(|status| format!("status={status}")).unwrap_or_default();
+        let path = format!("/v1/calls?{filter}");
+        let calls: Page<CallView> = self.access.client()?.list(&path, self.limit as usize).await?;
+        out.show(&calls, || {
+            if calls.items.is_empty() {
+                return out.line("There are no such calls.");
+            }
+            let rows = calls.items.iter().map(|call| {
+                [
+                    call.call_id.to_string(),
+                    relative(call.asked_at),
+                    call.by.name().into(),
+                    preview(action(call), PREVIEW_WIDTH),
+                    or_dash(call.tier),
+                    call.status.to_string(),
+                    or_dash(call.reason),
+                ]
+            });
+            out.table(["call", "asked", "by", "action", "tier", "status", "reason"], rows)?;
+            match calls.next {
+                Some(_) => out.line("\nThere may be more; raise --limit to see them."),
+                None => Ok(()),
+            }
+        })
+    }
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// As `ambit holds` or `ambit calls` lists it
+    #[arg(value_name = "CALL")]
+    id: CallId,
+    #[command(flatten)]
+    access: Access,
+}
+
+impl Explain {
+    pub async fn run(self, out: &Output) -> Result<()> {
+        let why: Why = self.access.client()?.get(&format!("/v1/calls/{}/why", self.id)).await?;
+        out.show(&why, || {
+            out.line(format_args!("{}\n", describe(&why.call)))?;
+            let layers = why.layers.iter().map(|layer| {
+                let outcome = match layer.outcome {
+                    LayerOutcome::Passed => "passed",
+                    LayerOutcome::Held => "HELD",
+                    LayerOutcome::Denied => "DENIED",
+                    LayerOutcome::NotReached => "not reached",
+                };
+                [layer.name.clone(), outcome.into(), layer.detail.clone()]
+            });
+            out.table(["layer", "outcome", "detail"], layers)?;
+            out.line("")?;
+            let history = why.history.iter().map(|moment| {
+                let (kind, detail) = (moment.kind.clone(), moment.detail.clone());
+                [moment.seq.to_string(), moment.at.to_string(), kind, detail]
+            });
+            out.table(["entry", "at", "kind", "detail"], history)?;
+            why.call
+                .advice
+                .iter()
+                .try_for_each(|advice| out.line(format_args!("\n{}", safe(advice))))
+        })
+    }
+}
+
+pub fn action(call: &CallView) -> &str {
+    call.action.as_deref().or(call.tool.as_deref()).unwrap_or("-")
+}
+
+/// The call, with its arguments whole.
+pub fn describe(call: &CallView) -> String {
+    let on = call.upstream.as_ref().map(|name| format!(", on {name}")).unwrap_or_default();
+    let tier = call.tier.map(|tier| format!(" ({tier})")).unwrap_or_default();
+    let terms = call
+        .terms
+        .as_ref()
+        .map(|terms| format!("{} of {}", terms.approvals, listed(terms.approvers.iter())));
+    let deadline = call.deadline.filter(|_| call.status == Status::Held);
+    let facts = fields([
+        ("Asked by", Some(format!("{}, {}", call.by, relative(call.asked_at)))),
+        ("Action", Some(format!("{}{tier}{on}", action(call)))),
+        ("Reason", call.reason.map(|reason| reason.to_string())),
+        ("Message", call.message.clone()),
+        ("Needs", terms),
+        ("Approved by", (!call.approved_by.is_empty()).then(|| listed(&call.approved_by))),
+        ("Taken by", call.taken_by.as_deref().map(Into::into)),
+        ("Expires", deadline.map(relative)),
+    ]);
+    let mut text = format!("{} is {}\n{facts}", call.call_id, call.status);
+    if let Some(arguments) = &call.arguments {
+        text.push_str("\n  Arguments");
+        for line in json::indented(arguments.get()).split('\n') {
+            text.push_str("\n    ");
+            text.push_str(&safe(line));
+        }
+    }
+    text
+}
