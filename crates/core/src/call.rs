@@ -97,7 +97,12 @@ impl Call {
                     self.question.map(|asked| Question { answer_seq: Some(seq), ..asked });
             }
             Event::Cancelling { .. } => self.cancelling = true,
-            Event::Ended(ended) => self.ended = Some(ended.clone()),
+            Event::Ended(ended) => {
+                // A restore makes a call unknown that was never released.
+                self.once =
+                    self.once.or(self.asked.once.filter(|_| ended.status == Status::Unknown));
+                self.ended = Some(ended.clone());
+            }
             _ => {}
         }
     }

@@ -124,6 +124,11 @@ pub enum Event {
     TokenIssued { token: TokenId, holder: Actor, expires_at: Option<Time>, by: Actor, via: Via },
     #[serde(rename = "token.revoked")]
     TokenRevoked { token: TokenId, holder: Actor, by: Actor, via: Via },
+    #[serde(rename = "store.backed_up")]
+    BackedUp {},
+    /// Whatever the earlier origin's ledger held beyond this point is lost.
+    #[serde(rename = "store.restored")]
+    Restored { origin: String, earlier_origin: String },
     /// Something other than a call that a known caller tried and was refused.
     #[serde(rename = "refused")]
     Refused {

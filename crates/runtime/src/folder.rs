@@ -38,27 +38,27 @@ impl DataFolder {
 
     /// Records where the server listens.
     pub fn announce(&self, url: &str) -> Result<()> {
-        self.replace("url", url)
+        self.write("url", url, rename_durably)
     }
 
     /// Where the server that holds this folder listens, if one does.
     pub fn server_url(&self) -> Option<String> {
         // One command looks at a time, or each could take the other for a server.
-        let url = File::open(self.0.join("url")).ok()?;
+        let url = File::open(self.file("url")).ok()?;
         url.lock().ok()?;
-        let is_held = File::open(self.0.join("lock")).ok()?.try_lock().is_err();
+        let is_held = File::open(self.file("lock")).ok()?.try_lock().is_err();
         io::read_to_string(url).ok().filter(|_| is_held)
     }
 
     pub(crate) fn database(&self) -> PathBuf {
-        self.0.join("ambit.db")
+        self.file("ambit.db")
     }
 
     /// Creates the folder and holds it until the file is dropped. Nodes of one database may share it.
     pub(crate) fn hold(&self, shared: bool) -> Result<File> {
         let hold = || {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
-            let lock = private(&self.0.join("lock"))?;
+            let lock = private(&self.file("lock"))?;
             let try_lock = || if shared { lock.try_lock_shared() } else { lock.try_lock() };
             // A command that looks for the server holds the lock for an instant.
             for _ in 0..40 {
@@ -72,7 +72,7 @@ impl DataFolder {
         };
         let lock = hold().map_err(|cause| self.failure("", cause))?;
         if !shared {
-            let _ = fs::remove_file(self.0.join("url"));
+            let _ = fs::remove_file(self.file("url"));
         }
         Ok(lock)
     }
@@ -83,12 +83,15 @@ impl DataFolder {
         if self.database().metadata().is_ok_and(|file| file.len() > 0) {
             return Ok(());
         }
-        if self.0.join("keys").exists() {
+        if self.file("keys").exists() {
             let why = "it is missing or empty, though the folder has keys. Use `--database` if the store \
                        is there, `ambit restore` if it was lost, or another folder to start afresh";
             return Err(self.failure("ambit.db", why));
         }
-        private(&self.database()).map(drop).map_err(|cause| self.failure("ambit.db", cause))
+        private(&self.database()).map_err(|cause| self.failure("ambit.db", cause))?;
+        ambit_store::Store::open(&ambit_store::Location::Sqlite(self.database()))
+            .map(drop)
+            .map_err(Error::setup)
     }
 
     pub(crate) fn keys(&self) -> Result<Option<Keyring>> {
@@ -98,7 +101,7 @@ impl DataFolder {
                 .map(Some)
                 .map_err(|why| Error::setup(format!("{KEYS_VARIABLE}: {why}")));
         }
-        let path = self.0.join("keys");
+        let path = self.file("keys");
         if path.metadata().is_ok_and(|file| file.permissions().mode() & 0o007 != 0) {
             return Err(self
                 .failure("keys", "every user of this machine can read it; run `chmod 600` on it"));
@@ -116,20 +119,42 @@ impl DataFolder {
         self.keys()?.ok_or_else(|| self.failure("", why))
     }
 
-    pub(crate) fn write_keys(&self, keys: &Keyring) -> Result<()> {
-        self.replace("keys", &keys.to_text())
+    /// False if another node that shares the folder has just made them.
+    pub(crate) fn create_keys(&self) -> Result<bool> {
+        let link = |draft: &Path, file: &Path| match fs::hard_link(draft, file) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            linked => linked.and_then(|()| File::open(&self.0)?.sync_all()).map(|()| true),
+        };
+        self.write("keys", &Keyring::generate().to_text(), link)
     }
 
-    fn replace(&self, name: &str, text: &str) -> Result<()> {
-        let draft = self.0.join(format!(".{name}.{}", std::process::id()));
-        let replace = || {
-            let mut file = private(&draft)?;
-            file.write_all(text.as_bytes())?;
-            file.sync_all()?;
-            fs::rename(&draft, self.0.join(name))?;
-            File::open(&self.0)?.sync_all()
-        };
-        replace().map_err(|cause| self.failure(name, cause))
+    pub(crate) fn write_keys(&self, keys: &Keyring) -> Result<()> {
+        self.write("keys", &keys.to_text(), rename_durably)
+    }
+
+    /// Keeps them under another name, in case a store did come to depend on them.
+    pub(crate) fn discard_keys(&self) {
+        let _ =
+            fs::rename(self.file("keys"), self.file(&format!("keys.unused-{}", crate::now().0)));
+    }
+
+    /// Writes a draft, which `name_it` then gives its name.
+    fn write<T>(
+        &self,
+        name: &str,
+        text: &str,
+        name_it: impl FnOnce(&Path, &Path) -> io::Result<T>,
+    ) -> Result<T> {
+        let draft = self.file(&format!(".{name}.{}", std::process::id()));
+        let written = private(&draft)
+            .and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.sync_all()));
+        let named = written.and_then(|()| name_it(&draft, &self.file(name)));
+        let _ = fs::remove_file(draft);
+        named.map_err(|cause| self.failure(name, cause))
+    }
+
+    pub(crate) fn file(&self, name: &str) -> PathBuf {
+        self.0.join(name)
     }
 
     fn failure(&self, name: &str, cause: impl std::fmt::Display) -> Error {
@@ -137,7 +162,12 @@ impl DataFolder {
     }
 }
 
-fn private(path: &Path) -> io::Result<File> {
+pub(crate) fn rename_durably(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)?;
+    File::open(std::path::absolute(to)?.parent().unwrap_or(to))?.sync_all()
+}
+
+pub(crate) fn private(path: &Path) -> io::Result<File> {
     OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)
 }
 

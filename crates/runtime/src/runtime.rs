@@ -12,7 +12,7 @@ use std::{
 };
 
 use ambit_core::Name;
-use ambit_store::{Fleet, Keyring, Location, Store, TenantId, Unavailable, Vault};
+use ambit_store::{Fleet, Keyring, Store, TenantId, Unavailable, Vault};
 use futures_util::future::join_all;
 use parking_lot::RwLock;
 use tokio::sync::watch;
@@ -39,6 +39,8 @@ pub struct Runtime {
     pub(crate) lease: Lease,
     pub(crate) fleet_vault: Vault,
     pub(crate) max_result_bytes: usize,
+    folder: DataFolder,
+    /// As they were at the start, which is what this node seals and signs with.
     keys: Keyring,
     sequencer: Arc<Sequencer>,
     /// Every tenant of the store that this node has seen, whether or not it serves it.
@@ -61,11 +63,9 @@ impl Runtime {
     fn open_store(settings: Settings) -> Result<Self> {
         let folder = DataFolder::at(settings.data_dir);
         let folder_lock = folder.hold(settings.database.is_some())?;
-        folder.prepare_database()?;
-        let store =
-            Arc::new(Store::open(&Location::Sqlite(folder.database())).map_err(Error::setup)?);
-        let keys = matching_keys(&folder, &store)?;
-        let lease = Lease::new(store.is_shared().then_some(LEASE));
+        let (store, keys) = folder.open_or_create(settings.database.as_deref())?;
+        let store = Arc::new(store);
+        let lease = Lease::new(store.is_shared().then(lease_length).transpose()?);
         lease.renew(&store).map_err(Error::setup)?;
         Ok(Self {
             sequencer: Sequencer::start(&store).map_err(Error::setup)?,
@@ -73,6 +73,7 @@ impl Runtime {
             max_result_bytes: settings.max_result_bytes,
             store,
             lease,
+            folder,
             keys,
             tenants: RwLock::default(),
             draining: watch::Sender::new(false),
@@ -129,6 +130,19 @@ impl Runtime {
         blocking(move || Ok(store.fleet(queries)?)).await
     }
 
+    /// Lets this node read what others write after a rotation, once its folder has the new keys.
+    pub(crate) fn learn_keys(&self) -> Result<()> {
+        let is_rotation = |keys: &Keyring| {
+            keys.generations() > self.keys.generations()
+                && keys.fingerprints().starts_with(&self.keys.fingerprints())
+        };
+        let Some(keys) = self.folder.keys()?.filter(is_rotation) else { return Ok(()) };
+        self.fleet_vault.learn(&keys)?;
+        let mut behind = self.known_tenants();
+        behind.retain(|tenant| tenant.vault.verifier_keys().len() < keys.generations());
+        Ok(behind.iter().try_for_each(|tenant| tenant.vault.learn(&keys))?)
+    }
+
     pub(crate) fn known_tenants(&self) -> Vec<Arc<Tenant>> {
         self.tenants.read().values().cloned().collect()
     }
@@ -159,30 +173,14 @@ impl Drop for Runtime {
     }
 }
 
-/// The folder's keys, made if the store is new, and refused if they are not the store's.
-fn matching_keys(folder: &DataFolder, store: &Store) -> Result<Keyring> {
-    let mut failure = None;
-    let checked = store.fleet(|fleet| {
-        let recorded = fleet.key_fingerprints()?;
-        let keys = match folder.keys() {
-            Ok(None) if recorded.is_empty() => {
-                let keys = Keyring::generate();
-                folder.write_keys(&keys).map(|()| Some(keys))
-            }
-            found => found,
-        };
-        let Some(keys) = keys.map_err(|error| failure = Some(error)).ok().flatten() else {
-            return Ok(None);
-        };
-        let held = keys.fingerprints();
-        if !held.starts_with(&recorded) {
-            return Ok(None);
-        }
-        fleet.set_key_fingerprints(&held).map(|()| Some(keys))
-    });
-    let wrong = "this node does not have the store's keys. Copy the file `keys` from the data folder of a node \
-                 that has them (after a rotation, the newest), or put its text in AMBIT_KEYS";
-    checked.map_err(Error::setup)?.ok_or_else(|| failure.unwrap_or_else(|| Error::setup(wrong)))
+fn lease_length() -> Result<Duration> {
+    let Ok(stated) = std::env::var("AMBIT_LEASE") else { return Ok(LEASE) };
+    let length = stated
+        .parse::<ambit_core::Span>()
+        .ok()
+        .map(Duration::from)
+        .filter(|length| length.as_secs() >= 1);
+    length.ok_or_else(|| Error::setup("AMBIT_LEASE is a duration of at least 1s"))
 }
 
 /// Keeps shutdown waiting while a call may still need an ending.

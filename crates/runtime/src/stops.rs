@@ -37,6 +37,13 @@ pub(crate) struct Latched {
     pub reason: String,
 }
 
+impl Latched {
+    /// As the list of fleet stops holds it.
+    pub fn sealed(&self, fleet_vault: &ambit_store::Vault) -> Result<Arc<[u8]>> {
+        Ok(fleet_vault.seal(&[&serde_json::to_vec(self).map_err(Error::setup)?])?.bytes)
+    }
+}
+
 /// Holds a stop in memory until its step has been committed, and so dropped.
 struct Latch(Arc<RwLock<Vec<Latched>>>, StopId);
 
@@ -143,9 +150,9 @@ impl Runtime {
 
     /// Stored first and the tenants listed after, so a tenant being added sees it or is seen.
     async fn keep_fleet_stop(&self, made: &Latched, reached: &[Arc<Tenant>]) -> Result<()> {
-        let sealed = self.fleet_vault.seal(&[&serde_json::to_vec(made).map_err(Error::setup)?])?;
+        let sealed = made.sealed(&self.fleet_vault)?;
         let id = made.stop.stop;
-        self.fleet(move |fleet| fleet.add_stop(id, &sealed.bytes)).await?;
+        self.fleet(move |fleet| fleet.add_stop(id, &sealed)).await?;
         for tenant in self.all_tenants().await? {
             if reached.iter().all(|reached| reached.id != tenant.id) && !tenant.latch(made)?.await {
                 return Err(Error::unavailable());

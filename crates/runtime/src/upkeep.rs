@@ -44,7 +44,10 @@ pub(crate) fn start(runtime: &Arc<Runtime>) {
     });
     if let Some(period) = runtime.lease.renewal_period() {
         every(period, runtime, |runtime, _| async move {
-            let _ = blocking(move || Ok(runtime.lease.renew(&runtime.store)?)).await;
+            let _ = blocking(move || {
+                runtime.lease.renew(&runtime.store).map_err(Into::into).and(runtime.learn_keys())
+            })
+            .await;
         });
     }
 }

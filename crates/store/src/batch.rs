@@ -208,6 +208,11 @@ impl<'c> Batch<'c> {
         Ok((checkpoint, link))
     }
 
+    /// Gives the origin that it had. An entry must follow, for the change to be written.
+    pub fn replace_origin(&mut self, origin: String) -> String {
+        std::mem::replace(&mut self.head.origin, origin)
+    }
+
     pub fn put_memo(&mut self, key: Key, memo: Option<(&[u8], Time)>) -> Result<()> {
         let tenant = self.cache.tenant;
         match memo {

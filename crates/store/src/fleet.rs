@@ -4,7 +4,7 @@ use ambit_core::{Name, NodeId, StopId};
 use ambit_ledger::Tree;
 
 use crate::{
-    Head, Result, TenantId, batch,
+    Head, Result, TenantId, batch, fault,
     sql::{Row, Sql, each, first, values},
 };
 
@@ -12,6 +12,16 @@ use crate::{
 pub struct FleetStop {
     pub id: StopId,
     pub sealed: Vec<u8>,
+}
+
+/// Only a live store may be served.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Live,
+    Backup,
+    Moving,
+    Moved,
 }
 
 pub struct Fleet<'c> {
@@ -32,6 +42,23 @@ impl Fleet<'_> {
         self.sql.query(sql, &values![fingerprints.join(" ")]).map(drop)
     }
 
+    pub fn standing(&mut self) -> Result<Standing> {
+        let row = self.sql.query("SELECT value FROM settings WHERE name = 'standing'", &[]);
+        first(row, Row::json)?.ok_or_else(|| fault("the store's settings are damaged"))
+    }
+
+    pub fn set_standing(&mut self, standing: Standing) -> Result<()> {
+        let sql = "UPDATE settings SET value = $1 WHERE name = 'standing'";
+        self.sql.query(sql, &values![serde_json::to_string(&standing).map_err(fault)?]).map(drop)
+    }
+
+    /// Also lets the rest of this transaction reach the new tenant's rows.
+    pub(crate) fn add_tenant(&mut self, tenant: TenantId, name: &str) -> Result<()> {
+        self.sql
+            .query("INSERT INTO tenants (number, name) VALUES ($1, $2)", &values![tenant, name])?;
+        self.sql.enter(tenant)
+    }
+
     pub fn tenants(&mut self) -> Result<Vec<(TenantId, Name)>> {
         let rows = self.sql.query("SELECT number, name FROM tenants ORDER BY number", &[]);
         each(rows, |row| Ok((TenantId(row.take()?), row.parse()?)))
@@ -46,11 +73,9 @@ impl Fleet<'_> {
             return Ok(*known);
         }
         let tenant = TenantId(tenants.last().map_or(1, |(last, _)| last.0 + 1));
-        self.sql
-            .query("INSERT INTO tenants (number, name) VALUES ($1, $2)", &values![tenant, name])?;
+        self.add_tenant(tenant, name)?;
         let head =
             Head { revision: 0, origin, tree: Tree::default(), policy_version: 0, policy_seq: 0 };
-        self.sql.enter(tenant)?;
         batch::put_head(self.sql, tenant, &head)?;
         Ok(tenant)
     }

@@ -40,6 +40,11 @@ impl Keyring {
         self.derive_each("fingerprint", "").iter().map(|bytes| BASE64.encode(bytes)).collect()
     }
 
+    /// For the database role that Ambit makes for itself, so that every node knows it.
+    pub fn database_password(&self) -> String {
+        BASE64.encode(self.derive_lasting("database role", ""))
+    }
+
     fn secrets(&self) -> impl Iterator<Item = &[u8; 32]> {
         std::iter::once(&self.first).chain(&self.later)
     }

@@ -4,6 +4,7 @@
 
 mod batch;
 mod cached;
+mod copy;
 mod driver;
 mod fleet;
 mod keys;
@@ -16,7 +17,7 @@ use ambit_core::Time;
 pub use ambit_core::admit::Unavailable;
 pub use batch::{Batch, Cache, Changes};
 pub use driver::Location;
-pub use fleet::{Fleet, FleetStop};
+pub use fleet::{Fleet, FleetStop, Standing};
 pub use keys::Keyring;
 use parking_lot::{Condvar, FairMutex, Mutex};
 pub use reader::{Head, OpenCall, Part, Reader, StoredCheckpoint};
@@ -52,6 +53,10 @@ impl Store {
     /// Whether other nodes may be writing too.
     pub fn is_shared(&self) -> bool {
         self.driver.is_shared()
+    }
+
+    pub fn check_files(&self) -> Result<()> {
+        self.driver.check_files()
     }
 
     /// Locks the tenant's head, runs `steps` and commits. After an error the batch may or may not

@@ -153,10 +153,20 @@ impl Reader<'_> {
 
     /// Running calls above `read`.
     pub fn open_effects(&mut self) -> Result<Vec<u64>> {
-        let sql = "SELECT id FROM open_calls WHERE tenant = $1 AND status = $2 AND effect = 1 ORDER BY id LIMIT 1000";
-        each(self.sql.query(sql, &values![self.tenant, Status::Running.to_string()]), |row| {
-            row.take().map(seq_of)
-        })
+        let sql = "SELECT id FROM open_calls \
+                   WHERE tenant = $1 AND id >= $2 AND id <= $3 AND status = $4 AND effect = 1 ORDER BY id LIMIT 1000";
+        each(
+            self.sql.query(
+                sql,
+                &values![
+                    self.tenant,
+                    self.tenant.id(0),
+                    self.tenant.id(u64::MAX),
+                    Status::Running.to_string()
+                ],
+            ),
+            |row| row.take().map(seq_of),
+        )
     }
 
     pub fn calls_due(&mut self, now: Time) -> Result<Vec<u64>> {

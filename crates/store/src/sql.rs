@@ -75,6 +75,25 @@ pub enum Value<'a> {
     Blob(Cow<'a, [u8]>),
 }
 
+impl Value<'_> {
+    pub fn to_static(&self) -> Value<'static> {
+        match self {
+            Self::Null => Value::Null,
+            Self::Int(number) => Value::Int(*number),
+            Self::Text(text) => text.to_string().into(),
+            Self::Blob(bytes) => bytes.to_vec().into(),
+        }
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Null | Self::Int(_) => 8,
+            Self::Text(text) => text.len(),
+            Self::Blob(bytes) => bytes.len(),
+        }
+    }
+}
+
 macro_rules! values_from {
     ($($type:ty => |$value:ident| $conversion:expr),+ $(,)?) => {$(
         impl<'a> From<$type> for Value<'a> {

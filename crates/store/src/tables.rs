@@ -30,6 +30,8 @@ macro_rules! tables {
             columns: &[("tenant", Int), $((stringify!($column), $kind)),*],
             replaces_by: $key,
         };)*
+
+        pub(crate) static ALL: &[&Table] = &[$(&$constant),*];
     };
 }
 

@@ -2,6 +2,7 @@
 
 use ambit_core::{Digest, Key, event::Sealed};
 use ambit_ledger::{SigningKey, VerifierKey};
+use parking_lot::RwLock;
 use ring::{
     aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey},
     hmac,
@@ -16,26 +17,39 @@ const SALT_BYTES: usize = 16;
 const HEADER_BYTES: usize = GENERATION_BYTES + NONCE_BYTES;
 
 pub struct Vault {
-    sealing: Vec<hmac::Key>,
+    tenant: String,
+    /// The generation that seals and signs: the newest when the node started.
+    generation: u16,
+    /// One for each generation known, oldest first.
+    sealing: RwLock<Vec<hmac::Key>>,
     /// Never rotated, since a `once` value must hash the same for good.
     hashing: hmac::Key,
     signing: SigningKey,
-    verifiers: Vec<VerifierKey>,
+    verifiers: RwLock<Vec<VerifierKey>>,
 }
 
 impl Vault {
     pub fn new(keyring: &Keyring, tenant: &str) -> Result<Self> {
-        let key = |bytes: &[u8; 32]| hmac::Key::new(hmac::HMAC_SHA256, bytes);
-        let signing_key =
-            |seed| SigningKey::from_seed(&format!("ambit/{tenant}"), seed).map_err(fault);
-        let seeds = keyring.derive_each("checkpoints", tenant);
-        let mut signing = seeds.iter().map(signing_key).collect::<Result<Vec<_>>>()?;
-        Ok(Self {
-            sealing: keyring.derive_each("vault", tenant).iter().map(key).collect(),
-            hashing: key(&keyring.derive_lasting("hashes", tenant)),
-            verifiers: signing.iter().map(SigningKey::verifier).collect(),
-            signing: signing.pop().ok_or_else(|| fault("there are no keys"))?,
-        })
+        let vault = Self {
+            tenant: tenant.into(),
+            generation: u16::try_from(keyring.generations() - 1).map_err(fault)?,
+            sealing: RwLock::default(),
+            hashing: hmac_key(&keyring.derive_lasting("hashes", tenant)),
+            signing: signing_keys(keyring, tenant)?
+                .pop()
+                .ok_or_else(|| fault("there are no keys"))?,
+            verifiers: RwLock::default(),
+        };
+        vault.learn(keyring).map(|()| vault)
+    }
+
+    /// Takes on a rotated keyring, to read what nodes that have restarted with it write.
+    pub fn learn(&self, keyring: &Keyring) -> Result<()> {
+        *self.verifiers.write() =
+            signing_keys(keyring, &self.tenant)?.iter().map(SigningKey::verifier).collect();
+        *self.sealing.write() =
+            keyring.derive_each("vault", &self.tenant).iter().map(hmac_key).collect();
+        Ok(())
     }
 
     pub fn signing_key(&self) -> &SigningKey {
@@ -43,8 +57,8 @@ impl Vault {
     }
 
     /// Oldest first.
-    pub fn verifier_keys(&self) -> &[VerifierKey] {
-        &self.verifiers
+    pub fn verifier_keys(&self) -> Vec<VerifierKey> {
+        self.verifiers.read().clone()
     }
 
     /// A hash that only this tenant's keys can make. The parts cannot run into each other.
@@ -64,11 +78,10 @@ impl Vault {
 
     /// Encrypts the parts as one item. Its digest is salted, and the salt lives and dies with it.
     pub fn seal(&self, parts: &[&[u8]]) -> Result<Sealed> {
-        let generation = u16::try_from(self.sealing.len() - 1).map_err(fault)?;
         let length: usize = parts.iter().map(|part| part.len()).sum();
         let mut item =
             Vec::with_capacity(HEADER_BYTES + SALT_BYTES + length + AES_256_GCM.tag_len());
-        item.extend(generation.to_be_bytes());
+        item.extend(self.generation.to_be_bytes());
         item.extend(rand::random::<[u8; NONCE_BYTES + SALT_BYTES]>());
         parts.iter().for_each(|part| item.extend_from_slice(part));
         let (header, plain) = item.split_at_mut(HEADER_BYTES);
@@ -96,13 +109,22 @@ impl Vault {
     /// Each item has a key of its own: one AES-GCM key is good for only four billion random nonces.
     fn item_key(&self, header: &[u8]) -> Result<LessSafeKey> {
         let generation = header.first_chunk().map(|bytes| usize::from(u16::from_be_bytes(*bytes)));
-        let sealing = generation.and_then(|generation| self.sealing.get(generation));
-        let sealing = sealing.ok_or_else(|| {
-            fault("this node lacks a newer key; restart it with the rotated keys")
-        })?;
+        let known = self.sealing.read();
+        let sealing = generation.and_then(|generation| known.get(generation));
+        let sealing = sealing
+            .ok_or_else(|| fault("this node lacks a newer key; give it the rotated keys"))?;
         let key = UnboundKey::new(&AES_256_GCM, hmac::sign(sealing, header).as_ref());
         key.map(LessSafeKey::new).map_err(|_| fault("a vault key could not be made"))
     }
+}
+
+fn hmac_key(bytes: &[u8; 32]) -> hmac::Key {
+    hmac::Key::new(hmac::HMAC_SHA256, bytes)
+}
+
+fn signing_keys(keyring: &Keyring, tenant: &str) -> Result<Vec<SigningKey>> {
+    let signing_key = |seed| SigningKey::from_seed(&format!("ambit/{tenant}"), seed).map_err(fault);
+    keyring.derive_each("checkpoints", tenant).iter().map(signing_key).collect()
 }
 
 fn only_nonce() -> Nonce {

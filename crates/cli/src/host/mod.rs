@@ -1,5 +1,6 @@
 //! Commands for the machine that holds the data folder.
 
+mod custody;
 mod edits;
 pub mod process;
 pub mod serve;
@@ -23,6 +24,14 @@ pub enum Command {
     Tokens(tokens::Tokens),
     /// Revoke a token, at once
     Revoke(tokens::Revoke),
+    /// Write the whole store to one file, also while it is served
+    Backup(custody::WithFile),
+    /// Start again from a backup, with the fleet stopped and every token revoked
+    Restore(custody::WithFile),
+    /// Move the SQLite store into an empty PostgreSQL database
+    Move(custody::Place),
+    /// Add a key generation; what was sealed or signed before stays readable and verifiable
+    RotateKeys(custody::Place),
 }
 
 impl Command {
@@ -32,6 +41,10 @@ impl Command {
             Self::Token(command) => command.run(out).await?,
             Self::Tokens(command) => command.run(out).await?,
             Self::Revoke(command) => command.run(out).await?,
+            Self::Backup(command) => command.backup(out)?,
+            Self::Restore(command) => command.restore(out)?,
+            Self::Move(place) => custody::move_store(&place, out)?,
+            Self::RotateKeys(place) => custody::rotate_keys(&place, out)?,
         }
         Ok(ExitCode::SUCCESS)
     }

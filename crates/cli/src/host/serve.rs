@@ -14,15 +14,12 @@ use tokio::sync::oneshot;
 use tracing::{Level, info};
 
 use super::{
+    custody::Place,
     edits,
     process::{self, Signals},
     tenants,
 };
-use crate::{
-    access::{DEFAULT_ADDRESS, data_dir},
-    output::Output,
-    project::DEFAULT_CONFIG,
-};
+use crate::{access::DEFAULT_ADDRESS, output::Output, project::DEFAULT_CONFIG};
 
 pub const MAX_REQUEST_BYTES: usize = 16 << 20;
 pub const MAX_RESULT_BYTES: usize = 64 << 20;
@@ -32,9 +29,8 @@ pub struct Serve {
     /// A tenant's policy; repeat it for more tenants
     #[arg(short, long, value_name = "FILE", default_value = DEFAULT_CONFIG)]
     config: Vec<PathBuf>,
-    /// Where the ledger and keys are kept [default: AMBIT_DATA, or the user's state directory]
-    #[arg(long, value_name = "DIR")]
-    data: Option<PathBuf>,
+    #[command(flatten)]
+    place: Place,
     /// Any address but loopback needs --tls-cert or --public-url. Port 0 picks a free one
     #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS, value_parser = address)]
     listen: SocketAddr,
@@ -64,11 +60,11 @@ impl Serve {
         process::allow_many_files();
         let mut signals = Signals::catch()?;
         tenants::check_files(&self.config)?;
-        let data_dir = data_dir(self.data.clone())?;
+        let data_dir = self.place.data_dir()?;
         let listener = Listener::bind(self.listen, self.listener_settings()).await?;
         let url = listener.url();
         let max_result_bytes = self.max_result_size.unwrap_or(MAX_RESULT_BYTES);
-        let runtime = open(&data_dir, &url, max_result_bytes).await?;
+        let runtime = open(&data_dir, self.place.database.clone(), &url, max_result_bytes).await?;
 
         let start = async {
             tenants::serve(&runtime, &self.config).await?;
@@ -112,9 +108,14 @@ impl Serve {
 }
 
 /// Opens the folder, and says at once where its server listens, so that commands wait for it there.
-pub async fn open(data_dir: &Path, url: &str, max_result_bytes: usize) -> Result<Arc<Runtime>> {
+pub async fn open(
+    data_dir: &Path,
+    database: Option<String>,
+    url: &str,
+    max_result_bytes: usize,
+) -> Result<Arc<Runtime>> {
     let settings =
-        ambit_runtime::Settings { data_dir: data_dir.to_owned(), database: None, max_result_bytes };
+        ambit_runtime::Settings { data_dir: data_dir.to_owned(), database, max_result_bytes };
     let runtime = Runtime::open(settings).await?;
     DataFolder::at(data_dir).announce(url)?;
     Ok(runtime)

@@ -152,6 +152,12 @@ pub fn revoke_token(rows: &mut dyn Rows, principal: &Principal, id: TokenId) -> 
     revoke(rows, principal, token)
 }
 
+/// Says how many were not revoked already.
+pub fn revoke_all_tokens(rows: &mut dyn Rows, principal: &Principal) -> Step<usize> {
+    let standing = rows.tokens()?.into_iter().filter(|token| !token.revoked);
+    standing.map(|token| revoke(rows, principal, token).map(|_| 1)).sum()
+}
+
 fn revoke(rows: &mut dyn Rows, principal: &Principal, token: Token) -> Step<Token> {
     if token.revoked {
         return Ok(token);

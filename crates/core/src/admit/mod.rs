@@ -13,7 +13,7 @@ pub use ask::{Admission, Ask, Judged, Replay, ask};
 pub use decide::{Decided, approve, cancel, reject, resolve};
 pub use govern::*;
 pub use rows::{ActiveStop, Claim, Rows, Session, Token, Unavailable};
-pub use settle::{abandon, answer, deliver, expire, interrupt, lost, question, settle};
+pub use settle::{abandon, answer, deliver, expire, forget, interrupt, lost, question, settle};
 
 use crate::{
     Actor, CallId, Status, Time, Via,

@@ -91,6 +91,23 @@ pub fn interrupt(
     Ok(())
 }
 
+/// Ends a call that was unfinished in a backup, and names it if it is now unknown. Even a held one
+/// may have been approved and run since, so it takes its `once` value with it.
+pub fn forget(rows: &mut dyn Rows, seq: u64) -> Step<Option<CallId>> {
+    let Some(call) = rows.call(seq)?.filter(|call| call.status.is_pending()) else {
+        return Ok(None);
+    };
+    let status = if call.asked.target.is_effect() { Status::Unknown } else { Status::Cancelled };
+    let ended = Ended::new(call.id(), status, Reason::Interrupted.into());
+    let call = end(rows, call, ended, Attached::default())?;
+    if let Some(once) = call.once
+        && rows.claim(once)?.is_none()
+    {
+        rows.put_claim(once, Some(super::Claim::lasting(seq)));
+    }
+    Ok((status == Status::Unknown).then_some(call.id()))
+}
+
 /// The ending of a call that was sent and never answered. A read is never unknown.
 pub fn lost(call: &Call, cause: Cause) -> Ended {
     let status = if call.asked.target.is_effect() { Status::Unknown } else { Status::Failed };

@@ -2,7 +2,7 @@
 -- which grow with every call are appended to by row id.
 
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
-INSERT INTO settings VALUES ('keys', '');
+INSERT INTO settings VALUES ('keys', ''), ('standing', '"live"');
 CREATE TABLE tenants (number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;
 CREATE TABLE nodes (id INTEGER PRIMARY KEY, beat INTEGER NOT NULL) STRICT;
 CREATE TABLE fleet_stops (id INTEGER PRIMARY KEY, sealed BLOB NOT NULL) STRICT;

@@ -1,5 +1,6 @@
 //! The databases that a store can live in.
 
+mod postgres;
 mod sqlite;
 
 use std::path::PathBuf;
@@ -9,22 +10,40 @@ use crate::{Result, fault, sql::Sql};
 #[derive(Clone)]
 pub enum Location {
     Sqlite(PathBuf),
+    /// `role_password` is for the role that Ambit makes itself if the URL's user is too powerful.
+    Postgres {
+        url: String,
+        role_password: String,
+    },
 }
 
 pub(crate) enum Driver {
     Sqlite(sqlite::Database),
+    Postgres(Box<postgres::Database>),
 }
 
 impl Driver {
     pub fn open(location: &Location) -> Result<Self> {
         match location {
             Location::Sqlite(path) => sqlite::Database::open(path).map(Self::Sqlite),
+            Location::Postgres { url, role_password } => {
+                Ok(Self::Postgres(Box::new(postgres::Database::open(url, role_password)?)))
+            }
         }
     }
 
     pub fn connect(&self) -> Result<Box<dyn Sql>> {
         match self {
             Self::Sqlite(database) => Ok(Box::new(database.connect()?)),
+            Self::Postgres(database) => Ok(Box::new(database.connect()?)),
+        }
+    }
+
+    /// Looks for damage in the files, where they are Ambit's to look after.
+    pub fn check_files(&self) -> Result<()> {
+        match self {
+            Self::Sqlite(database) => database.check_pages(),
+            Self::Postgres(_) => Ok(()),
         }
     }
 

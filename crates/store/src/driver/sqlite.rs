@@ -37,6 +37,15 @@ impl Database {
         Ok(Sqlite { connection, database: self.clone(), writes: false, put_sql: HashMap::new() })
     }
 
+    pub fn check_pages(&self) -> Result<()> {
+        let check = self
+            .connect()?
+            .connection
+            .query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0));
+        let verdict = check.map_err(fault)?;
+        if verdict == "ok" { Ok(()) } else { Err(fault(format!("the file is damaged: {verdict}"))) }
+    }
+
     /// SQLite would go on committing to a deleted file, and all of it would be lost.
     fn check_present(&self) -> Result<()> {
         if self.path.metadata().is_ok_and(|file| file.ino() == self.inode) {

@@ -1,0 +1,119 @@
+-- An `id` is the tenant's number and an entry's position in one integer.
+
+CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+INSERT INTO settings VALUES ('keys', ''), ('standing', '"live"');
+CREATE TABLE tenants (number BIGINT PRIMARY KEY, name TEXT NOT NULL UNIQUE);
+CREATE TABLE nodes (id BIGINT PRIMARY KEY, beat BIGINT NOT NULL);
+CREATE TABLE fleet_stops (id BIGINT PRIMARY KEY, sealed BYTEA NOT NULL);
+
+CREATE TABLE heads (
+  tenant BIGINT PRIMARY KEY,
+  revision BIGINT NOT NULL,
+  origin TEXT NOT NULL,
+  tree BYTEA NOT NULL,
+  policy_version BIGINT NOT NULL,
+  policy_seq BIGINT NOT NULL
+);
+
+CREATE TABLE entries (
+  tenant BIGINT NOT NULL,
+  id BIGINT PRIMARY KEY,
+  call BIGINT,
+  status TEXT,
+  body TEXT NOT NULL
+);
+CREATE INDEX entries_by_call ON entries (call) WHERE call IS NOT NULL;
+
+CREATE TABLE vault (tenant BIGINT NOT NULL, id BIGINT PRIMARY KEY, sealed BYTEA NOT NULL);
+
+CREATE TABLE checkpoints (
+  tenant BIGINT NOT NULL,
+  id BIGINT PRIMARY KEY,
+  note TEXT NOT NULL,
+  link TEXT NOT NULL
+);
+
+CREATE TABLE open_calls (
+  tenant BIGINT NOT NULL,
+  id BIGINT PRIMARY KEY,
+  status TEXT NOT NULL,
+  deadline BIGINT,
+  node BIGINT,
+  handle BYTEA,
+  effect BIGINT NOT NULL
+);
+
+CREATE TABLE claims (
+  tenant BIGINT NOT NULL,
+  key BYTEA NOT NULL,
+  call BIGINT NOT NULL,
+  request BYTEA,
+  expires_at BIGINT,
+  PRIMARY KEY (tenant, key)
+);
+CREATE INDEX claims_by_expiry ON claims (tenant, expires_at) WHERE expires_at IS NOT NULL;
+
+CREATE TABLE sessions (
+  tenant BIGINT NOT NULL,
+  agent TEXT NOT NULL,
+  session BIGINT NOT NULL,
+  expires_at BIGINT NOT NULL,
+  calls BIGINT NOT NULL,
+  PRIMARY KEY (tenant, agent)
+);
+
+CREATE TABLE licenses (
+  tenant BIGINT NOT NULL,
+  agent TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, agent)
+);
+
+CREATE TABLE stops (tenant BIGINT NOT NULL, id BIGINT PRIMARY KEY, body TEXT NOT NULL);
+
+CREATE TABLE tokens (
+  tenant BIGINT NOT NULL,
+  token BIGINT NOT NULL,
+  hash BYTEA NOT NULL,
+  holder TEXT NOT NULL,
+  issued_at BIGINT NOT NULL,
+  expires_at BIGINT,
+  revoked BIGINT NOT NULL,
+  PRIMARY KEY (tenant, token)
+);
+
+CREATE TABLE memos (
+  tenant BIGINT NOT NULL,
+  key BYTEA NOT NULL,
+  sealed BYTEA NOT NULL,
+  expires_at BIGINT NOT NULL,
+  PRIMARY KEY (tenant, key)
+);
+CREATE INDEX memos_by_expiry ON memos (tenant, expires_at);
+
+-- Ciphertext does not compress.
+ALTER TABLE vault ALTER sealed SET STORAGE EXTERNAL;
+-- Nearly every row of these is soon dead.
+ALTER TABLE open_calls SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
+ALTER TABLE claims SET (autovacuum_vacuum_scale_factor = 0.01);
+
+-- Forced, so that it binds the tables' owner too. With no tenant set, no row matches.
+CREATE PROCEDURE isolate(tenant_table regclass) LANGUAGE plpgsql AS $$
+BEGIN
+  EXECUTE format('ALTER TABLE %s ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY', tenant_table);
+  EXECUTE format(
+    'CREATE POLICY own_tenant ON %s USING (tenant = (SELECT NULLIF(current_setting(%L, true), %L)::bigint))',
+    tenant_table, 'ambit.tenant', '');
+END $$;
+
+CALL isolate('heads');
+CALL isolate('entries');
+CALL isolate('vault');
+CALL isolate('checkpoints');
+CALL isolate('open_calls');
+CALL isolate('claims');
+CALL isolate('sessions');
+CALL isolate('licenses');
+CALL isolate('stops');
+CALL isolate('tokens');
+CALL isolate('memos');
