@@ -1,6 +1,6 @@
 //! Talks to a server's REST API.
 
-use std::{sync::Arc, time::Duration};
+use std::{io, sync::Arc, time::Duration};
 
 use ambit_core::config::Problems;
 use ambit_runtime::{DataFolder, api::Page};
@@ -111,9 +111,14 @@ impl Client {
 
         let server = &self.server;
         let connected = timeout(CONNECT_DEADLINE, server.connect()).await;
-        let mut sender = connected.unwrap_or_else(|late| Err(late.into())).map_err(|error| {
-            anyhow!("cannot reach {server}: {error}\nIs `ambit serve` running there?")
-        })?;
+        let connected = connected.unwrap_or_else(|late| Err(late.into()));
+        let mut sender =
+            connected.map_err(|error| match error.downcast_ref().map(io::Error::kind) {
+                Some(io::ErrorKind::ConnectionRefused) => {
+                    anyhow!("nothing listens at {server}; start `ambit serve`, or set AMBIT_URL")
+                }
+                _ => error.context(format!("cannot reach {server}")),
+            })?;
         let answer =
             async { anyhow::Ok(timeout(ANSWER_DEADLINE, sender.send_request(request)).await??) };
         answer

@@ -60,7 +60,7 @@ impl Agent {
             Ok(_) => ("accepted", String::new()),
             Err(error) => {
                 let Refused(details) = error.downcast()?;
-                ("refused", format!("{} (HTTP {})", details.detail, details.status))
+                ("refused", format!("HTTP {}: {}.", details.status, details.detail))
             }
         };
         Ok(Outcome { status: status.into(), detail, decision: None })

@@ -1,7 +1,7 @@
 tenant: teashop
 
 people:
-  dana: { roles: [owner, operator, auditor] }
+  dana: { roles: [owner, operator, auditor, evaluator] }
   omar: { roles: [approver] }
 
 upstreams:

@@ -12,7 +12,7 @@ use super::{Report, story::Scene};
 use crate::{
     access::shell_word,
     output::{Output, safe},
-    remote::words::listed,
+    remote::words::{listed, or_dash},
 };
 
 const WIDTH: usize = 80;
@@ -55,7 +55,10 @@ pub fn tell(out: &Output, report: &Report) -> Result<()> {
             format!("The ledger verifies offline: {} entries, signed", ledger.entries),
             "It holds who, what and when, and none of the content.".into(),
         ),
-        ("A copy with one word changed does not".into(), tampered.to_string()),
+        (
+            "A copy with one word changed does not".into(),
+            format!("The verifier points at entry {}.", or_dash(tampered.seq)),
+        ),
     ] {
         out.line(format_args!("{INDENT}{title}"))?;
         tell_detail(out, &detail)?;

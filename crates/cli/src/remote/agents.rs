@@ -9,7 +9,11 @@ use super::{
     confirm::Confirmation,
     words::{fields, listed, or_dash, relative},
 };
-use crate::{access::Access, client::encoded, output::Output};
+use crate::{
+    access::Access,
+    client::encoded,
+    output::{Output, safe},
+};
 
 pub fn path(agent: &str) -> String {
     format!("/v1/agents/{}", encoded(agent))
@@ -59,7 +63,7 @@ fn describe(out: &Output, agent: &AgentView) -> Result<()> {
     let waived = agent.waiver.as_ref().map(|given| {
         given.reason.iter().fold(waiver(given), |text, reason| format!("{text}: {reason}"))
     });
-    out.line(format_args!("{}, version {}", agent.name, crate::output::safe(&agent.version)))?;
+    out.line(format_args!("{}, version {}", agent.name, safe(&agent.version)))?;
     out.line(fields([
         ("Purpose", agent.purpose.clone()),
         ("Owner", agent.owner.as_deref().map(Into::into)),

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use ambit_core::{CallId, Status, json};
+use ambit_core::{CallId, Status, approval::Proof, json};
 use ambit_runtime::api::{CallView, LayerOutcome, Page, Why};
 use anyhow::Result;
 use clap::Args;
 
-use super::words::{fields, listed, or_dash, preview, relative};
+use super::words::{counted, fields, listed, or_dash, preview, relative};
 use crate::{
     access::Access,
     output::{Output, safe},
@@ -29,14 +29,8 @@ impl Holds {
             let Some(first) = holds.items.first() else { return out.line("Nothing is held.") };
             let header = ["call", "by", "action", "tier", "reason", "expires", "arguments"];
             out.table(header, holds.items.iter().map(hold_row))?;
-            // What is true of every hold is said once, below.
-            let about_license = holds
-                .items
-                .iter()
-                .filter(|call| call.reason.is_some_and(|it| it.is_about_license()));
-            for advice in
-                about_license.filter_map(|call| call.advice.as_ref()).collect::<BTreeSet<_>>()
-            {
+            let advice: BTreeSet<_> = holds.items.iter().flat_map(|call| &call.advice).collect();
+            for advice in advice {
                 out.line(format_args!("\n{}", safe(advice)))?;
             }
             let id = if holds.items.len() == 1 { first.call_id.to_string() } else { "CALL".into() };
@@ -150,10 +144,11 @@ pub fn action(call: &CallView) -> &str {
 pub fn describe(call: &CallView) -> String {
     let on = call.upstream.as_ref().map(|name| format!(", on {name}")).unwrap_or_default();
     let tier = call.tier.map(|tier| format!(" ({tier})")).unwrap_or_default();
-    let terms = call
-        .terms
-        .as_ref()
-        .map(|terms| format!("{} of {}", terms.approvals, listed(terms.approvers.iter())));
+    let terms = call.terms.as_ref().map(|terms| {
+        let needed = counted(terms.approvals.into(), "approval");
+        let proof = if terms.proof == Proof::Passkey { ", with a passkey" } else { "" };
+        format!("{needed}{proof} (approvers: {})", listed(terms.approvers.iter()))
+    });
     let deadline = call.deadline.filter(|_| call.status == Status::Held);
     let facts = fields([
         ("Asked by", Some(format!("{}, {}", call.by, relative(call.asked_at)))),

@@ -137,17 +137,20 @@ impl Tail {
 }
 
 impl Entry {
-    /// Leaves out hashes and nested values, which `--json` has.
+    /// What matters most comes first. Hashes and nested values are left to `--json`.
     fn line(&self) -> String {
+        const FIRST: [&str; 6] = ["call", "status", "by", "tool", "tier", "reason"];
         let is_hash = |text: &str| text.len() >= 32 && text.bytes().all(|b| b.is_ascii_hexdigit());
-        let members = self.members.iter().filter_map(|(key, value)| match value {
-            Value::String(text) if key != "prev" && !is_hash(text) => {
-                Some(format!(" {key}={text}"))
-            }
+        let mut members: Vec<_> = self.members.iter().collect();
+        members.retain(|(key, _)| !matches!(key.as_str(), "prev" | "node"));
+        members
+            .sort_by_key(|(key, _)| FIRST.iter().position(|it| it == key).unwrap_or(FIRST.len()));
+        let members = members.into_iter().filter_map(|(key, value)| match value {
+            Value::String(text) if !is_hash(text) => Some(format!(" {key}={text}")),
             Value::Number(_) | Value::Bool(_) => Some(format!(" {key}={value}")),
             _ => None,
         });
-        format!("{:>6}  {}  {:10}{}", self.seq, self.at, self.kind, members.collect::<String>())
+        format!("{:>6}  {}  {:16}{}", self.seq, self.at, self.kind, members.collect::<String>())
     }
 }
 
@@ -159,7 +162,7 @@ pub async fn export(client: &Client, path: &Path) -> Result<u64> {
     ensure!(!is_other, "{} is not a plain file; name one", path.display());
     let absolute = std::path::absolute(path).with_context(cannot_write)?;
     let draft = tempfile::NamedTempFile::new_in(absolute.parent().unwrap_or(&absolute));
-    let mut draft = draft.map_err(|error| anyhow!(error.kind())).with_context(cannot_write)?;
+    let mut draft = draft.with_context(cannot_write)?;
     let mut body = client.send(Method::GET, "/v1/ledger/export", Vec::new()).await?;
     let broken = "the export was broken off, and no file was written";
     while let Some(frame) = timeout(ANSWER_DEADLINE, body.frame()).await.context(broken)? {

@@ -167,7 +167,7 @@ impl Lift {
         out.show(&lifted, || {
             let more = if lifted.remaining.is_empty() { "" } else { " Still in force:" };
             out.line(format_args!("Lifted the stop on {scope}.{more}"))?;
-            table(out, &lifted.remaining)
+            if lifted.remaining.is_empty() { Ok(()) } else { table(out, &lifted.remaining) }
         })
     }
 }

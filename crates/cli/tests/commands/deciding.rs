@@ -9,6 +9,7 @@ async fn an_approver_sees_everything_and_only_that_runs() {
     let id = shop.hold("refund", json!({"note": filler, "to": "a\u{202e}b\u{9b}"})).await;
     let other = shop.hold("refund", json!({"amount": 2000})).await;
 
+    shop.cli(None, &["holds"]).await.refused("--as");
     let holds = shop.cli(Some(&shop.omar), &["holds"]).await;
     assert!(holds.success().contains("é… (+"), "{holds:?}");
     let approved = shop.cli(Some(&shop.omar), &["approve", &id, "--yes"]).await;

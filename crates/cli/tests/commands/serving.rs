@@ -71,3 +71,21 @@ async fn the_folders_authority_goes_only_to_its_own_server() {
     run(&mut shop.command(Some(""), &["stops"])).await.refused("AMBIT_TOKEN is empty");
     assert_eq!(shop.status_of("echo").await, "completed");
 }
+
+#[tokio::test]
+async fn tenants_in_one_folder_keep_each_others_pins() {
+    let upstream = upstream().await;
+    let mut ambit = Ambit::prepare(BINARY, &policy(&upstream));
+    ambit.write("b.yaml", &format!("tenant: b{}", policy(&upstream).replace("shop:", "store:")));
+    ambit.serve_args = ["-c", "ambit.yaml", "-c", "b.yaml"].map(Into::into).into();
+    ambit.restart().await;
+    ambit.restart().await;
+    assert!(!ambit.log().contains("DIFFERS"));
+    for tenant in ["default", "b"] {
+        let token = ambit.cli(None, &["token", "support", "--tenant", tenant]).await;
+        assert_eq!(
+            ambit.call(token.success().trim(), "echo", json!({})).await["status"],
+            "completed"
+        );
+    }
+}

@@ -262,8 +262,8 @@ impl Caller {
     /// Open calls come oldest first, as a queue does; all others newest first.
     pub async fn calls(&self, filter: CallFilter) -> Result<Page<CallView>> {
         // It has no calls of its own, and an empty list would read as "nothing is held".
-        if *self.actor() == ambit_core::Actor::Host {
-            self.require_to_read("call.list", ambit_core::Role::ALL).await?;
+        if *self.actor() == Actor::Host {
+            self.require_to_read("call.list", Role::ALL).await?;
         }
         let (cursor, limit) = paging(filter.cursor.as_deref(), filter.limit)?;
         self.tenant.settle_down().await;
