@@ -6,6 +6,7 @@
 mod capabilities;
 pub mod code;
 pub mod headers;
+mod log_level;
 mod message;
 pub mod meta;
 pub mod method;
@@ -18,6 +19,7 @@ pub mod version;
 pub mod write;
 
 pub use capabilities::Capabilities;
+pub use log_level::LogLevel;
 pub use message::{ErrorObject, Malformed, Message};
 pub use mirrors::Mirrors;
 pub use params::{Meta, Params};

@@ -35,6 +35,9 @@ pub struct Params<'a> {
     /// Of `notifications/cancelled`.
     #[serde(borrow)]
     pub request_id: Option<&'a RawValue>,
+    /// Of `logging/setLevel`.
+    #[serde(borrow, deserialize_with = "read::optional_text")]
+    pub level: Option<Cow<'a, str>>,
     /// The filter of `subscriptions/listen`.
     #[serde(borrow)]
     pub notifications: Option<&'a RawValue>,

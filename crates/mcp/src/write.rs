@@ -82,6 +82,11 @@ pub fn notification(out: &mut Vec<u8>, method: &str, params: impl FnOnce(&mut Me
     });
 }
 
+/// `outcome` writes the one member `result` or `error`.
+pub fn response(out: &mut Vec<u8>, id: &RawValue, outcome: impl FnOnce(&mut Members)) {
+    message(out, |message| outcome(message.raw("id", id)));
+}
+
 pub fn result(out: &mut Vec<u8>, id: &RawValue, result: impl FnOnce(&mut Members)) {
     message(out, |message| {
         message.raw("id", id).object("result", result);
