@@ -57,7 +57,7 @@ macro_rules! word_list {
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 match f.width() {
-                    Some(_) => f.pad(&self.to_string()),
+                    Some(_) => f.pad(serde_json::json!(self).as_str().unwrap_or_default()),
                     None => serde::Serialize::serialize(self, f),
                 }
             }
