@@ -68,7 +68,9 @@ pub(super) fn release(
     let approved_definition = call.asked.hold.as_ref().and_then(|hold| hold.definition);
     let moved = judged.judgement.definition != approved_definition
         || judged.judgement.target.upstream != call.asked.target.upstream;
-    if let Some(cause) = judged.denial(rows)?.or(moved.then(|| Reason::DefinitionChanged.into())) {
+    let stale =
+        moved.then_some(Reason::DefinitionChanged).or_else(|| approval_lacks(&call, judged));
+    if let Some(cause) = judged.denial(rows)?.or(stale.map(Cause::from)) {
         let attached = Attached { content: None, note: judged.note_for(&cause) };
         let ended = Ended::new(call.id(), Status::Denied, cause);
         return end(rows, call, ended, attached);
@@ -80,6 +82,18 @@ pub(super) fn release(
     let released =
         Released { call: call.id(), status, policy: rows.policy_version(), node, taken_by, once };
     record(rows, call, Event::Released(released), Attached::default())
+}
+
+/// The policy can ask for more between a call's approval and its caller claiming it.
+fn approval_lacks(call: &Call, judged: &Judged) -> Option<Reason> {
+    let hold = call.asked.hold.as_ref().filter(|_| call.status == Status::Approved)?;
+    if judged.judgement.verdict() == Verdict::HandOver && call.taken_by.is_none() {
+        return Some(Reason::PersonOnly);
+    }
+    let terms = judged.judgement.terms.as_ref()?;
+    let given = terms.approvers.iter().filter(|person| call.approved_by.contains(person)).count();
+    let is_short = given < usize::from(terms.approvals) || terms.proof > hold.terms.proof;
+    is_short.then_some(Reason::NeedsApproval)
 }
 
 pub fn reject(

@@ -1,7 +1,8 @@
 //! What happens to a call by itself: its outcome, its deadline, its node's death.
 
 use super::{
-    Principal, Refusal, Rows, Step, check_token, current, end, free_once, record, release_claim,
+    Claim, Principal, Refusal, Rows, Step, check_token, current, end, free_once, record,
+    release_claim,
 };
 use crate::{
     CallId, NodeId, Reason, Span, Status, Time,
@@ -31,6 +32,12 @@ pub fn settle(rows: &mut dyn Rows, ended: Ended, attached: Attached, was_sent: b
             free_once(rows, &call)?;
         }
         return end(rows, call, ended, attached);
+    }
+    // A person took it for failed and freed its `once` value, but the effect did happen.
+    if let Some(once) = call.once.filter(|_| ended.status == Status::Completed)
+        && rows.claim(once)?.is_none()
+    {
+        rows.put_claim(once, Some(Claim::lasting(call.id().seq)));
     }
     Ok(call)
 }
