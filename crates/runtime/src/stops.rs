@@ -75,6 +75,12 @@ impl Tenant {
         })
     }
 
+    /// The latch is looked at first, since it is let go only once the lane has the stop.
+    fn has_stop(&self, id: StopId) -> bool {
+        self.latched.read().iter().any(|latched| latched.stop.stop == id)
+            || self.lane.stops.read().iter().any(|active| active.stop.stop == id)
+    }
+
     fn order(&self, principal: Principal, from: Option<&Name>, reason: &str) -> Result<Order> {
         let from = from.filter(|from| **from != self.name).cloned();
         Ok(Order { principal, from, reason: self.vault.seal(&[reason.as_bytes()])? })
@@ -153,6 +159,10 @@ impl Runtime {
         let sealed = made.sealed(&self.fleet_vault)?;
         let id = made.stop.stop;
         self.fleet(move |fleet| fleet.add_stop(id, &sealed)).await?;
+        // It was lifted while the store was failing, and would come back with the next start.
+        if !reached.iter().all(|tenant| tenant.has_stop(id)) {
+            return self.fleet(move |fleet| fleet.remove_stop(id)).await;
+        }
         for tenant in self.all_tenants().await? {
             if reached.iter().all(|reached| reached.id != tenant.id) && !tenant.latch(made)?.await {
                 return Err(Error::unavailable());
@@ -236,6 +246,10 @@ impl Caller {
                 }
             }
             lift_in(&self.tenant).await?;
+            if kind == StopKind::Fleet {
+                // Its maker may have got it stored only just now.
+                self.runtime.fleet(move |fleet| fleet.remove_stop(id)).await?;
+            }
             Ok(Lifted { stop_id: id, remaining: self.tenant.stops_in_force().await? })
         })
         .await
