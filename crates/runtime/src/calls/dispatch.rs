@@ -179,7 +179,11 @@ impl Dispatch<'_> {
             let may_have_landed = call.asked.target.is_effect() && self.sent.load(Relaxed);
             match stop {
                 _ if in_flight.runtime().is_giving_up() => {
-                    return admit::lost(call, Reason::Interrupted.into());
+                    return if self.sent.load(Relaxed) {
+                        admit::lost(call, Reason::Interrupted.into())
+                    } else {
+                        not_sent(call.id())
+                    };
                 }
                 Some(stop) if !may_have_landed => {
                     return Ended::new(call.id(), Status::Cancelled, Cause::from(&stop));
