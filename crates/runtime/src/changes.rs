@@ -78,6 +78,7 @@ impl Runtime {
         }
         let snapshot = tenant.catch_up(stored.version).await?;
         tenant.check_upstreams(&snapshot.policy)?;
+        tenant.learn_tokens().await?;
         upkeep::sweep(self, &tenant).await?;
         tenant.lane.flush().await?;
         let warnings = policy.warnings.clone();

@@ -9,7 +9,10 @@ use std::{
     },
 };
 
-use ambit_core::admit::{ActiveStop, Halt, Refusal, Step};
+use ambit_core::{
+    Key, Time,
+    admit::{ActiveStop, Halt, Refusal, Step},
+};
 use ambit_store::{Batch, Cache, Changes, Connection, Store, TenantId, Unavailable};
 use parking_lot::{Condvar, Mutex, RwLock};
 use tokio::sync::oneshot;
@@ -227,6 +230,10 @@ impl Lane {
     fn take_turn(&self, store: &Store, connection: &mut Connection) -> bool {
         let mut jobs = Vec::new();
         let written = store.write(connection, &mut self.cache.lock(), crate::now, |batch| {
+            if self.is_failing() {
+                // A commit of nothing succeeds on a full disk, and must not pass for recovery.
+                batch.put_memo(Key(0), Some((&rand::random::<[u8; 16]>(), Time(0))))?;
+            }
             // Taken once the head is locked, so that a stop never waits behind a batch not yet begun.
             jobs = self.queue.lock().take_batch();
             jobs.iter_mut().try_for_each(|waiting| waiting.job.run(batch))

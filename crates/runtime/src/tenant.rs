@@ -23,6 +23,7 @@ use tokio::sync::broadcast;
 
 use crate::{
     Code, Error, Result, blocking,
+    calls::Deliveries,
     sequencer::{Lane, Sequencer},
     stops::Latched,
 };
@@ -32,9 +33,10 @@ pub(crate) struct Tenant {
     pub name: Name,
     pub vault: Arc<Vault>,
     pub lane: Arc<Lane>,
+    pub deliveries: Deliveries,
     /// Stops that hold here before they are in the ledger.
     pub latched: Arc<RwLock<Vec<Latched>>>,
-    /// Tokens that have been presented, each with when its refusal was last recorded.
+    /// Tokens that this node knows of, each with when its refusal was last recorded.
     pub tokens: RwLock<HashMap<TokenId, (Token, Time)>>,
     pub list_changes: broadcast::Sender<ListKind>,
     /// Set once this node runs the tenant's upstreams.
@@ -156,6 +158,7 @@ impl Tenant {
             name,
             vault: Arc::new(vault),
             lane: Lane::new(sequencer, id),
+            deliveries: Deliveries::default(),
             latched: Arc::default(),
             tokens: RwLock::default(),
             list_changes: broadcast::Sender::new(16),

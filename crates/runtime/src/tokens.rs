@@ -1,7 +1,7 @@
 //! Tokens: random, stored hashed, and carrying no authority of their own.
 
 use ambit_core::{
-    Actor, Digest, Role, Span, TokenId,
+    Actor, Digest, Role, Span, Time, TokenId,
     admit::{self, Refusal, Token},
     policy::Policy,
 };
@@ -11,6 +11,7 @@ use crate::{
     Caller, Error, Result,
     api::{IssueToken, TokenView},
     caller::no_such_caller,
+    tenant::Tenant,
 };
 
 const PREFIX: &str = "ambit_";
@@ -26,6 +27,22 @@ pub(crate) fn read(bearer: &str) -> Option<(&str, TokenId, Digest)> {
 fn view(token: Token) -> TokenView {
     let Token { id, holder, issued_at, expires_at, revoked, .. } = token;
     TokenView { token_id: id, holder, issued_at, expires_at, revoked, token: None }
+}
+
+impl Tenant {
+    /// An operator's first request may be a stop, made while the store cannot be read.
+    pub async fn learn_tokens(&self) -> Result<()> {
+        self.remember(self.read(|records| records.rows.tokens()).await?);
+        Ok(())
+    }
+
+    fn remember(&self, tokens: impl IntoIterator<Item = Token>) {
+        let mut known = self.tokens.write();
+        for token in tokens {
+            let revoked = token.revoked;
+            known.entry(token.id).or_insert((token, Time(0))).0.revoked |= revoked;
+        }
+    }
 }
 
 impl Caller {
@@ -66,6 +83,7 @@ impl Caller {
                 .lane
                 .commit(move |rows| admit::issue_token(rows, &principal, stored))
                 .await?;
+            self.tenant.remember([token.clone()]);
             Ok(TokenView { token: Some(text), ..view(token) })
         })
         .await
@@ -97,7 +115,7 @@ impl Caller {
                 .lane
                 .commit(move |rows| admit::revoke_token(rows, &principal, id))
                 .await?;
-            self.tenant.tokens.write().entry(id).and_modify(|(known, _)| known.revoked = true);
+            self.tenant.remember([token.clone()]);
             Ok(view(token))
         })
         .await

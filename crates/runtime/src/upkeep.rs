@@ -22,6 +22,7 @@ pub(crate) fn start(runtime: &Arc<Runtime>) {
     every(NUDGE_EVERY, runtime, |runtime, _| async move {
         let shared = runtime.store.is_shared();
         for tenant in runtime.known_tenants() {
+            tenant.store_deliveries();
             tenant.lane.nudge(shared && !tenant.lane.watchers.is_empty());
         }
     });
@@ -30,8 +31,7 @@ pub(crate) fn start(runtime: &Arc<Runtime>) {
         let turn = round % tenants.len().div_ceil(TENANTS_A_SWEEP).max(1);
         for tenant in tenants.iter().skip(turn * TENANTS_A_SWEEP).take(TENANTS_A_SWEEP) {
             if tenant.lane.is_failing() {
-                // Only a real write shows that the store has recovered.
-                let _ = tenant.checkpoint().await;
+                tenant.lane.nudge(true);
             } else {
                 let _ = sweep(&runtime, tenant).await;
             }
@@ -40,6 +40,9 @@ pub(crate) fn start(runtime: &Arc<Runtime>) {
     every(CHECKPOINT_EVERY, runtime, |runtime, _| async move {
         for tenant in served(&runtime) {
             let _ = checkpoint_if_grown(&tenant).await;
+            if runtime.store.is_shared() {
+                let _ = tenant.learn_tokens().await;
+            }
         }
     });
     if let Some(period) = runtime.lease.renewal_period() {

@@ -67,12 +67,12 @@ impl Caller {
                 .objection
                 .as_ref()
                 .and_then(|objection| objection.detail.clone());
-            let receipt = self
-                .tenant
-                .lane
-                .attempt(ask.content.bytes.len(), |rows| admit::ask(rows, ask))
-                .await?;
-            match receipt {
+            let delivered = ask.repeat.and_then(|repeat| self.tenant.deliveries.of(repeat));
+            let receipt = self.tenant.lane.attempt(ask.content.bytes.len(), move |rows| {
+                delivered.iter().try_for_each(|call| admit::deliver(rows, call))?;
+                admit::ask(rows, ask)
+            });
+            match receipt.await? {
                 Receipt::Committed(Ok(Admission::Run(call))) => {
                     let permit =
                         Permit::new(Arc::clone(&self.tenant), snapshot, call, request, in_flight);
@@ -154,8 +154,8 @@ impl Caller {
 
     /// Waits on one of the caller's own calls.
     pub async fn follow(&self, id: CallId) -> Result<Flight> {
-        let call = self.tenant.call(id).await?;
-        is_own(self.actor(), &call.asked.by)?;
+        let own = async { is_own(self.actor(), &self.tenant.call(id).await?.asked.by) };
+        self.recorded("call.wait", Some(id), own).await?;
         Ok(Flight::following(self.clone(), id, false))
     }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, atomic::Ordering::Relaxed};
 
 use ambit_core::{
-    CallId, Reason, Status, admit,
+    CallId, Reason, Status,
     call::Call,
     event::{Entry, Event},
 };
@@ -20,8 +20,6 @@ use crate::{
     Caller, Code, Error, Result,
     api::{Answer, Decision},
     detached::Detached,
-    sequencer::Haste,
-    tenant::Tenant,
     watchers::Watch,
 };
 
@@ -141,7 +139,7 @@ impl Flight {
         };
         self.state = State::Answered(None);
         if let Some(call) = call {
-            self.caller.tenant.deliver(call);
+            self.caller.deliver(call);
         }
         Ok(Step::Answer(answer))
     }
@@ -214,15 +212,6 @@ impl Following {
                 answer.decision.joined = self.joined;
                 return Ok(Ok((answer, call)));
             }
-        }
-    }
-}
-
-impl Tenant {
-    /// Queued before the answer is sent, and so before any repeat of the call that it prompts.
-    pub(super) fn deliver(&self, call: Call) {
-        if call.asked.repeat.is_some() && !call.status.is_open() {
-            drop(self.lane.persist(Haste::Whenever, 0, move |rows| admit::deliver(rows, &call)));
         }
     }
 }

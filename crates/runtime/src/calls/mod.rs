@@ -2,6 +2,7 @@
 
 mod ask;
 mod decide;
+mod delivery;
 mod dispatch;
 mod flight;
 mod permit;
@@ -10,6 +11,7 @@ mod why;
 
 use ambit_core::judge::Operation;
 use ambit_mcp::Capabilities;
+pub(crate) use delivery::Deliveries;
 pub use flight::{Flight, Step};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;

@@ -254,7 +254,7 @@ impl Caller {
         });
         let (view, call) = found.await?.ok_or(Refusal::NoSuch("call"))?;
         if call.asked.by == *self.actor() {
-            self.tenant.deliver(call);
+            self.deliver(call);
         }
         Ok(view)
     }
