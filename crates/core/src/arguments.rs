@@ -27,7 +27,8 @@ impl Schema {
     pub fn compile(schema: &Value) -> Result<Self, String> {
         let validator = jsonschema::options().offline().build(schema).map_err(|e| e.to_string())?;
         let declared: HashSet<_> = Shape::of(schema).property_names().cloned().collect();
-        let declared_by_folded = declared.iter().map(|name| (fold(name), name.clone())).collect();
+        let declared_by_folded =
+            declared.iter().map(|name| (folded(name).collect(), name.clone())).collect();
         Ok(Self { validator, declared, declared_by_folded })
     }
 
@@ -56,7 +57,11 @@ impl Schema {
         self.validator.validate(value).map_err(|error| {
             let place = error.instance_path().as_str().replace('/', ".");
             let message = error.masked_with(format!("`args{place}`")).to_string();
-            let message = if message.contains("`args") { message } else { format!("`args{place}`: {message}") };
+            let message = if message.contains("`args") {
+                message
+            } else {
+                format!("`args{place}`: {message}")
+            };
             message.chars().take(MAX_MESSAGE_CHARS).collect()
         })
     }
@@ -65,13 +70,15 @@ impl Schema {
     fn refuse_lookalikes(&self, arguments: &Value) -> Result<(), String> {
         let keys = arguments.as_object().into_iter().flat_map(|map| map.keys());
         let mut undeclared = keys.filter(|key| !self.declared.contains(*key));
-        undeclared.try_for_each(|key| match self.declared_by_folded.get(&fold(key)) {
-            Some(declared) => Err(format!("`{key}` must be spelt `{declared}`")),
-            None => Ok(()),
+        undeclared.try_for_each(|key| {
+            match self.declared_by_folded.get(&folded(key).collect::<String>()) {
+                Some(declared) => Err(format!("`{key}` must be spelt `{declared}`")),
+                None => Ok(()),
+            }
         })
     }
 }
 
-fn fold(name: &str) -> String {
-    name.to_uppercase().to_lowercase()
+pub fn folded(name: &str) -> impl Iterator<Item = char> {
+    name.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase)
 }

@@ -5,8 +5,14 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, CallId, Digest, Key, Level, Name, NodeId, Reason, SessionId, Status, StopId, Time,
-    TokenId, Via, approval::Terms, judge::Target, license::Leave, stop::Stop,
+    Actor, CallId, ChangeId, Digest, Key, Level, Name, NodeId, Reason, SessionId, Status, StopId,
+    Time, TokenId, Via,
+    approval::Terms,
+    compare::Direction,
+    judge::Target,
+    license::Leave,
+    stop::{Stop, Work},
+    words::word_list,
 };
 
 /// Content for the vault, encrypted before it is queued. The entry holds only the digest.
@@ -87,9 +93,19 @@ pub enum Event {
         from: Option<Name>,
         note: Digest,
     },
+    /// Without a rule, it was for garbled calls.
+    #[serde(rename = "agent.quarantined")]
+    Quarantined {
+        #[serde(flatten)]
+        stop: Stop,
+        call: CallId,
+        rule: Option<Name>,
+    },
     #[serde(rename = "stop.lifted")]
     StopLifted {
         stop: StopId,
+        /// The entry that made it.
+        made: u64,
         by: Actor,
         via: Via,
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -118,8 +134,25 @@ pub enum Event {
     },
     #[serde(rename = "waiver.ended")]
     WaiverEnded { agent: Name, by: Actor, via: Via },
+    /// The agent tried what its contract prohibits.
+    #[serde(rename = "license.lost")]
+    LicenseLost { agent: Name, call: CallId },
+    #[serde(rename = "change.previewed")]
+    ChangePreviewed { by: Actor, via: Via, content: Digest },
+    #[serde(rename = "change.proposed")]
+    ChangeProposed(Change),
+    #[serde(rename = "change.rejected")]
+    ChangeRejected { change: ChangeId, by: Actor, via: Via, note: Digest },
     #[serde(rename = "policy.changed")]
-    PolicyChanged { version: u64, by: Actor, via: Via, from_file: bool, content: Digest },
+    PolicyChanged {
+        version: u64,
+        #[serde(flatten)]
+        change: Change,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reviewer: Option<Actor>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        reviewer_via: Option<Via>,
+    },
     #[serde(rename = "token.issued")]
     TokenIssued { token: TokenId, holder: Actor, expires_at: Option<Time>, by: Actor, via: Via },
     #[serde(rename = "token.revoked")]
@@ -152,9 +185,41 @@ impl Event {
             | Self::Approved { call, .. }
             | Self::Questioned { call, .. }
             | Self::Answered { call, .. }
+            | Self::Quarantined { call, .. }
+            | Self::LicenseLost { call, .. }
             | Self::Cancelling { call, .. } => Some(*call),
             Self::Refused { call, .. } => *call,
             _ => None,
+        }
+    }
+
+    /// The first entry of the call or change that this is about.
+    pub fn thread(&self) -> Option<u64> {
+        match self {
+            Self::ChangeRejected { change, .. }
+            | Self::PolicyChanged { change: Change { change, .. }, .. } => Some(change.0),
+            _ => self.call().map(|call| call.seq),
+        }
+    }
+
+    /// The agent whose licenses this changes.
+    pub fn licensee(&self) -> Option<&Name> {
+        match self {
+            Self::EvalSubmitted { agent, .. }
+            | Self::WaiverGranted { agent, .. }
+            | Self::WaiverEnded { agent, .. }
+            | Self::LicenseLost { agent, .. } => Some(agent),
+            _ => None,
+        }
+    }
+
+    pub fn topic(&self) -> Option<Topic> {
+        match self {
+            Self::ChangeProposed(_) | Self::PolicyChanged { .. } => Some(Topic::Change),
+            Self::StopMade { .. } | Self::Quarantined { .. } | Self::StopLifted { .. } => {
+                Some(Topic::Stop)
+            }
+            _ => self.licensee().map(|_| Topic::License),
         }
     }
 
@@ -167,6 +232,30 @@ impl Event {
             _ => None,
         }
     }
+}
+
+word_list! {
+    /// The rare entries that are looked up by what they are about.
+    pub enum Topic { Change, Stop, License }
+}
+
+/// A version of the policy, as it is proposed and as it is made active.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Change {
+    /// Its first entry has the source and the preview in the vault.
+    pub change: ChangeId,
+    /// The version that it replaces.
+    pub base: u64,
+    pub by: Actor,
+    pub via: Via,
+    pub direction: Direction,
+    pub from_file: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rolls_back_to: Option<u64>,
+    pub content: Digest,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<Digest>,
 }
 
 fn is_false(flag: &bool) -> bool {
@@ -182,6 +271,10 @@ pub struct Asked {
     pub via: Via,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub session: Option<SessionId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<Name>,
     #[serde(flatten)]
     pub target: Target,
     pub level: Level,
@@ -209,6 +302,19 @@ pub struct Asked {
     /// How its client names the request, should it cancel.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handle: Option<Key>,
+}
+
+impl Asked {
+    pub fn work(&self) -> Work<'_> {
+        let Self { by, version, model, session, target, .. } = self;
+        Work {
+            by,
+            version: version.as_ref(),
+            model: model.as_ref(),
+            session: *session,
+            target: Some(target),
+        }
+    }
 }
 
 /// Why a call has its status.

@@ -85,3 +85,8 @@ hex_id!(
     NodeId,
     "node"
 );
+hex_id!(
+    /// The position of the entry that made or proposed the change.
+    ChangeId,
+    "change"
+);

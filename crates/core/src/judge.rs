@@ -6,7 +6,7 @@ use crate::{
     Actor, Digest, Level, Name, Reason, Tier, Time, Verdict,
     approval::Terms,
     arguments,
-    config::Otherwise,
+    config::{Otherwise, RuleConfig},
     expr::{Asker, Scope},
     json::Document,
     policy::{Action, Policy, Tool},
@@ -87,6 +87,16 @@ impl Objection {
     }
 }
 
+/// An attempt that costs an agent more than the call.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Offence {
+    /// It broke a rule with `else: quarantine`.
+    NeverEvent {
+        rule: Name,
+    },
+    Prohibited,
+}
+
 #[derive(Clone, Debug)]
 pub struct Judgement {
     pub target: Target,
@@ -94,6 +104,7 @@ pub struct Judgement {
     pub level: Level,
     /// The strictest one; none if the call may run.
     pub objection: Option<Objection>,
+    pub offence: Option<Offence>,
     /// What approving it would take.
     pub terms: Option<Terms>,
     pub definition: Option<Digest>,
@@ -144,12 +155,20 @@ pub fn judge(
         target: Target { operation: attempt.operation, ..Target::default() },
         level: policy.ceiling(attempt.by),
         objection: None,
+        offence: None,
         terms: None,
         definition: None,
         values: None,
         once: None,
     };
+    let agent = attempt.by.agent().and_then(|name| policy.agent(name));
+    if attempt.operation.is_tool() && agent.is_some_and(|agent| agent.is_prohibited(attempt.name)) {
+        judgement.offence = Some(Offence::Prohibited);
+    }
     let judged = match attempt.operation {
+        _ if agent.is_some_and(|agent| !agent.contract.is_standing()) => {
+            Err(Objection::denial(Reason::OutOfScope))
+        }
         Operation::Tool => judge_tool(&mut judgement, policy, attempt, is_as_pinned, now),
         Operation::Resource => {
             judge_read(&mut judgement, policy.resource_upstream(attempt.by, attempt.name), attempt)
@@ -191,9 +210,7 @@ fn judge_tool(
         judgement.target.tool = policy.tool(attempt.name).map(|tool| tool.name.clone());
         return Err(Objection::denial(Reason::NotGranted));
     };
-    judgement.target.tool = Some(tool.name.clone());
-    judgement.target.upstream = Some(tool.upstream.clone());
-    judgement.target.tier = Some(tool.plain_action.tier);
+    judgement.target = tool.target(&tool.plain_action);
     judgement.definition = Some(tool.definition.digest());
 
     let arguments = arguments::read(attempt.arguments);
@@ -213,17 +230,30 @@ fn judge_tool(
         Some(scope) if !tool.conditional_actions.is_empty() => action(tool, usable(scope)?)?,
         _ => &tool.plain_action,
     };
-    judgement.target.tier = Some(action.tier);
-    judgement.target.action = (action.name != tool.name).then(|| action.name.clone());
+    if action.name != tool.name {
+        judgement.target = tool.target(action);
+    }
+    if attempt
+        .by
+        .agent()
+        .and_then(|name| policy.agent(name))
+        .is_some_and(|agent| !agent.may(action))
+    {
+        judgement.values = None;
+        return Err(Objection::denial(Reason::NotGranted));
+    }
     judgement.terms = Some(tool.terms(action.tier));
     judgement.limit_to(judgement.level, None);
-    match &scope {
-        Some(scope) if judgement.verdict() != Verdict::Deny => apply_rules(judgement, tool, usable(scope)?),
-        _ => Ok(()),
-    }
+    scope.map_or(Ok(()), |scope| apply_rules(judgement, tool, usable(&scope)?))
 }
 
-fn scope(policy: &Policy, tool: &Tool, by: &Actor, arguments: &Document, now: Time) -> Result<Scope, String> {
+fn scope(
+    policy: &Policy,
+    tool: &Tool,
+    by: &Actor,
+    arguments: &Document,
+    now: Time,
+) -> Result<Scope, String> {
     let contract = by.agent().and_then(|name| policy.agent(name)).map(|agent| &agent.contract);
     let asker = Asker {
         name: by.name(),
@@ -254,20 +284,28 @@ fn action<'t>(tool: &'t Tool, scope: &Scope) -> Result<&'t Action, Objection> {
 
 fn apply_rules(judgement: &mut Judgement, tool: &Tool, scope: &Scope) -> Result<(), Objection> {
     for rule in &tool.rules {
-        let named = |objection| Objection { rule: Some(rule.config.name.clone()), ..objection };
-        if scope.is_true(&rule.require).map_err(|why| named(rule_error(why)))? {
+        let RuleConfig { name, otherwise, message, .. } = &rule.config;
+        // An earlier denial must not hide a never-event.
+        if judgement.verdict() == Verdict::Deny && *otherwise != Otherwise::Quarantine {
             continue;
         }
+        let named = |objection| Objection { rule: Some(name.clone()), ..objection };
         let unmet = |verdict| {
-            named(Objection { detail: rule.config.message.clone(), ..Objection::new(verdict, Reason::Rule) })
+            named(Objection { detail: message.clone(), ..Objection::new(verdict, Reason::Rule) })
         };
-        match rule.config.otherwise {
-            Otherwise::Deny => return Err(unmet(Verdict::Deny)),
+        match (scope.is_true(&rule.require), otherwise) {
+            (Ok(true), _) => {}
+            (Err(why), _) => judgement.narrow(named(rule_error(why))),
+            (Ok(false), Otherwise::Quarantine) => {
+                judgement.offence.get_or_insert(Offence::NeverEvent { rule: name.clone() });
+                judgement.narrow(unmet(Verdict::Deny));
+            }
+            (Ok(false), Otherwise::Deny) => judgement.narrow(unmet(Verdict::Deny)),
             // An approver should see the rule even where the tier would have held the call anyway.
-            Otherwise::Hold if judgement.reason() == Some(Reason::NeedsApproval) => {
+            (Ok(false), Otherwise::Hold) if judgement.reason() == Some(Reason::NeedsApproval) => {
                 judgement.objection = Some(unmet(Verdict::Hold));
             }
-            Otherwise::Hold => judgement.narrow(unmet(Verdict::Hold)),
+            (Ok(false), Otherwise::Hold) => judgement.narrow(unmet(Verdict::Hold)),
         }
     }
     let once = tool.once.as_ref().map(|once| scope.key(once)).transpose();

@@ -5,7 +5,9 @@ pub mod approval;
 mod arguments;
 pub mod call;
 mod caller;
+pub mod compare;
 pub mod config;
+pub mod contract;
 mod digest;
 pub mod event;
 mod expr;
@@ -27,9 +29,8 @@ mod words;
 
 pub use caller::{Actor, Role, Via};
 pub use digest::{Digest, Key};
-pub use id::{CallId, NodeId, SessionId, StopId, TokenId};
+pub use id::{CallId, ChangeId, NodeId, SessionId, StopId, TokenId};
 pub use name::Name;
 pub use reason::{Reason, Status};
 pub use tier::{Level, Tier, Verdict};
 pub use time::{Span, Time};
-

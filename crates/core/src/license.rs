@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, Name, Reason, Span, Time, config::LicensesConfig, words::word_list};
+use crate::{
+    Actor, Name, Reason, Span, Time, config::LicensesConfig, event::Event, words::word_list,
+};
 
 /// How long a passing run counts, and the longest waiver.
 pub const VALID_FOR: Span = Span::days(14);
@@ -47,6 +49,34 @@ impl Run {
 }
 
 impl Licenses {
+    /// Licenses are nothing but the entries about them, applied in order.
+    pub fn apply(&mut self, seq: u64, at: Time, event: &Event) {
+        match event {
+            Event::EvalSubmitted { agent_version, actions, cases, cases_passed, .. } => {
+                // CI submits a version for every build, so those that can no longer license are dropped.
+                self.runs.retain(|version, runs| {
+                    version == agent_version || runs.values().any(|old| at < old.at + VALID_FOR)
+                });
+                let run = Run { at, cases: *cases, passed: *cases_passed };
+                self.runs
+                    .entry(agent_version.clone())
+                    .or_default()
+                    .extend(actions.iter().map(|action| (action.clone(), run)));
+            }
+            Event::WaiverGranted { agent_version, until, by, .. } => {
+                self.waiver = Some(Waiver {
+                    version: agent_version.clone(),
+                    until: *until,
+                    by: by.clone(),
+                    seq,
+                });
+            }
+            Event::WaiverEnded { .. } => self.waiver = None,
+            Event::LicenseLost { .. } => *self = Self::default(),
+            _ => {}
+        }
+    }
+
     /// Until when the action is licensed, or why it is not.
     pub fn license(
         &self,

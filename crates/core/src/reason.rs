@@ -22,9 +22,9 @@ impl Status {
 
 word_list! {
     pub enum Reason {
-        NotGranted, AboveLevel, InvalidArguments, Rule, RuleError, BudgetExhausted, Duplicate,
+        NotGranted, AboveLevel, InvalidArguments, Rule, RuleError, OutOfScope, BudgetExhausted, Duplicate,
         NeedsApproval, PersonOnly, NoEvalRun, EvalFailing, EvalStale, DefinitionChanged,
-        FleetStopped, AgentPaused, AgentDeclined, Stopped, LedgerUnavailable,
+        FleetStopped, AgentPaused, AgentQuarantined, AgentDeclined, Stopped, LedgerUnavailable,
         NotSent, ToolError, ResultTooLarge, NoReply, Interrupted,
     }
 }
@@ -48,6 +48,8 @@ impl Reason {
             Self::DefinitionChanged => "the tool's definition differs from the approved one",
             Self::FleetStopped => "the whole fleet is stopped",
             Self::AgentPaused => "the agent is paused",
+            Self::AgentQuarantined => "the agent is quarantined",
+            Self::OutOfScope => "this is outside the work that the caller was given",
             Self::AgentDeclined => "this tenant has declined the agent",
             Self::Stopped => "a stop covers this call",
             Self::LedgerUnavailable => "the ledger cannot be written",

@@ -23,7 +23,8 @@ impl<'s> Shape<'s> {
             for (keyword, value) in schema.as_object().into_iter().flatten() {
                 match (keyword.as_str(), value) {
                     ("$ref", Value::String(target)) => {
-                        branches.extend(target.strip_prefix('#').and_then(|p| self.root.pointer(p)));
+                        branches
+                            .extend(target.strip_prefix('#').and_then(|p| self.root.pointer(p)));
                     }
                     ("anyOf" | "oneOf" | "allOf", Value::Array(more)) => branches.extend(more),
                     ("then" | "else", more) => branches.push(more),
@@ -49,7 +50,8 @@ impl<'s> Shape<'s> {
     /// Whether a member of this name is declared, or the schema invites undeclared ones.
     pub fn allows_property(&self, name: &str) -> bool {
         let open = self.keyword("additionalProperties").any(|extra| extra != &Value::Bool(false));
-        let closed = self.keyword("properties").chain(self.keyword("additionalProperties")).count() > 0;
+        let closed =
+            self.keyword("properties").chain(self.keyword("additionalProperties")).count() > 0;
         open || !closed
             || self.keyword("patternProperties").next().is_some()
             || self.property_names().any(|declared| declared == name)
@@ -86,7 +88,8 @@ impl<'s> Shape<'s> {
             schema.get("type").is_some_and(|named| named != "null") && schema.get("enum").is_none()
         };
         let listed = self.keyword("enum").filter_map(Value::as_array).flatten();
-        let choices: Vec<_> = listed.chain(self.keyword("const")).filter_map(Value::as_str).collect();
+        let choices: Vec<_> =
+            listed.chain(self.keyword("const")).filter_map(Value::as_str).collect();
         (!choices.is_empty() && !self.branches.iter().any(free)).then_some(choices)
     }
 }

@@ -2,22 +2,38 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, Name, Reason, StopId, words::word_list};
+use crate::{
+    Actor, Name, Reason, SessionId, StopId, judge::Target, policy::Policy, words::word_list,
+};
 
 word_list! {
     /// From widest to narrowest.
-    pub enum ScopeType { Fleet, Tenant, Agent }
+    pub enum ScopeType {
+        Fleet,
+        Tenant,
+        Agent,
+        /// Named as `AGENT@VERSION`.
+        AgentVersion,
+        /// Every agent whose contract declares it.
+        Model,
+        Upstream,
+        Tool,
+        Action,
+        Session,
+    }
 }
 
 word_list! {
-    /// Who stands behind a stop, and so who may lift it.
+    /// Who stands behind a stop, and so what it takes to lift it. The gravest comes first.
     pub enum StopKind {
-        /// One of the tenant's operators.
-        Tenant,
+        /// A guardrail made it.
+        Quarantine,
         /// It is in every tenant's ledger.
         Fleet,
         /// The tenant does not want this agent to work for it.
         Decline,
+        /// One of the tenant's operators made it.
+        Tenant,
     }
 }
 
@@ -31,20 +47,60 @@ pub struct Stop {
     pub stop_kind: StopKind,
 }
 
+/// Everything about a piece of work that a stop can name.
+#[derive(Clone, Copy)]
+pub struct Work<'a> {
+    pub by: &'a Actor,
+    pub version: Option<&'a Name>,
+    pub model: Option<&'a Name>,
+    pub session: Option<SessionId>,
+    pub target: Option<&'a Target>,
+}
+
+impl<'a> Work<'a> {
+    /// Whatever this caller does under this policy.
+    pub fn of(by: &'a Actor, policy: &'a Policy) -> Self {
+        let contract = by.agent().and_then(|name| policy.agent(name)).map(|agent| &agent.contract);
+        let (version, model) =
+            (contract.map(|c| &c.version), contract.and_then(|c| c.model.as_ref()));
+        Self { by, version, model, session: None, target: None }
+    }
+
+    pub fn calling(self, session: Option<SessionId>, target: &'a Target) -> Self {
+        Self { session, target: Some(target), ..self }
+    }
+}
+
 impl Stop {
-    pub fn covers(&self, by: &Actor) -> bool {
+    pub fn covers(&self, work: &Work<'_>) -> bool {
+        let named = self.scope_ref.as_deref().unwrap_or_default();
+        let is_named = |name: Option<&Name>| name.is_some_and(|name| &**name == named);
+        // A stop must not tell an agent about a tool that it is not granted.
+        let target = work.target.filter(|target| target.upstream.is_some());
         match self.scope_type {
             ScopeType::Fleet | ScopeType::Tenant => true,
-            ScopeType::Agent => by.agent().is_some() && by.agent() == self.scope_ref.as_ref(),
+            ScopeType::Agent => is_named(work.by.agent()),
+            ScopeType::AgentVersion => {
+                work.by.agent().zip(work.version).is_some_and(|(agent, version)| {
+                    named.strip_prefix(&**agent).and_then(|rest| rest.strip_prefix('@'))
+                        == Some(version)
+                })
+            }
+            ScopeType::Model => is_named(work.model),
+            ScopeType::Upstream => is_named(target.and_then(|target| target.upstream.as_ref())),
+            ScopeType::Tool => is_named(target.and_then(|target| target.tool.as_ref())),
+            ScopeType::Action => is_named(target.and_then(Target::action_name)),
+            ScopeType::Session => work.session.is_some() && work.session == named.parse().ok(),
         }
     }
 
     pub fn reason(&self) -> Reason {
         match (self.scope_type, self.stop_kind) {
             (ScopeType::Fleet, _) => Reason::FleetStopped,
-            (ScopeType::Tenant, _) => Reason::Stopped,
+            (ScopeType::Agent, StopKind::Quarantine) => Reason::AgentQuarantined,
             (ScopeType::Agent, StopKind::Decline) => Reason::AgentDeclined,
             (ScopeType::Agent, StopKind::Tenant | StopKind::Fleet) => Reason::AgentPaused,
+            _ => Reason::Stopped,
         }
     }
 }

@@ -5,11 +5,12 @@ use std::{collections::HashSet, sync::Arc};
 use ambit_core::{
     Actor, Level, Name, Role, Span, Time,
     admit::{self, ActiveStop, EvalRun},
+    contract,
     event::{Entry, Event},
     license::{self, Leave, Licenses},
     near, pattern,
     policy::{Action, Agent, Policy, Tool},
-    stop::StopKind,
+    stop::{Stop, StopKind, Work},
 };
 use ambit_store::Unavailable;
 
@@ -23,7 +24,7 @@ use crate::{
 
 const MAX_VERSION_BYTES: usize = 128;
 
-fn find<'p>(policy: &'p Policy, name: &str) -> Result<&'p Agent> {
+pub(crate) fn find<'p>(policy: &'p Policy, name: &str) -> Result<&'p Agent> {
     policy.agent(name).ok_or_else(|| {
         let hint = near::hint(name, policy.config.agents.keys());
         Error::new(Code::NotFound, format!("there is no agent `{name}`{hint}"))
@@ -42,9 +43,15 @@ impl Caller {
         if self.actor().agent().is_none_or(|own| &**own != name) {
             self.require_to_read("agent.read", Role::ALL).await?;
         }
-        let policy = self.policy();
-        find(&policy, name)?;
-        self.agent_views(policy, vec![name.into()]).await?.pop().ok_or_else(Error::unavailable)
+        let (snapshot, name) = (self.tenant.snapshot()?, Name::from(name));
+        let agent = find(&snapshot.policy, &name)?;
+        let views = self.agent_views(Arc::clone(&snapshot.policy), vec![name.clone()]);
+        let mut view = views.await?.pop().ok_or_else(Error::unavailable)?;
+        if self.actor().agent().is_none() {
+            view.contract =
+                contract::answers(&snapshot.policy, snapshot.version, &name, &agent.contract);
+        }
+        Ok(view)
     }
 
     async fn agent_views(&self, policy: Arc<Policy>, names: Vec<Name>) -> Result<Vec<AgentView>> {
@@ -120,7 +127,7 @@ impl Caller {
             let run = self.tenant.lane.attempt(bytes, move |rows| admit::submit_eval(rows, &principal, submitted));
             let licensed_until = run.await?.confirmed()?.licenses_until(&policy.licenses);
             let message = match licensed_until {
-                None => format!("{passed} of {cases} cases passed; a license takes {}", bar(policy)),
+                None => format!("{passed} of {cases} cases passed; a license takes {}", policy.licenses.in_words()),
                 Some(until) if version == *current_version => format!("licensed until {until}"),
                 Some(_) => format!("passed, but this licenses version {version} only, and {agent} is at version {current_version}"),
             };
@@ -131,33 +138,16 @@ impl Caller {
     }
 }
 
-/// What an eval run must show, in words.
-pub(crate) fn bar(policy: &Policy) -> String {
-    let percent = (policy.licenses.pass_rate * 1e4).round() / 100.0;
-    format!("at least {} cases with {percent}% passed", policy.licenses.min_cases)
-}
-
-fn granted_actions<'p>(
-    policy: &'p Policy,
-    agent: &Name,
-) -> impl Iterator<Item = (&'p Tool, &'p Action)> + use<'p> {
-    let tools = policy.granted_tools(&Actor::Agent(agent.clone()));
-    tools.flat_map(|tool| tool.actions().map(move |action| (tool, action)))
-}
-
 /// Patterns are spelt out now, so that a run never licenses a tool that is granted later.
 fn tested_actions(policy: &Policy, eval: &SubmitEval) -> Result<Vec<Name>> {
     if eval.actions.is_empty() {
         return Err(Error::invalid("name the actions that the cases tested"));
     }
-    let granted: Vec<_> = granted_actions(policy, &eval.agent).collect();
+    let granted: Vec<_> = policy.granted_actions(&Actor::Agent(eval.agent.clone())).collect();
     let mut tested = Vec::new();
     for named in eval.actions.iter().collect::<HashSet<_>>() {
         let is_named = |(tool, action): &&(&Tool, &Action)| {
-            let own_name = action.name.split_once('.').map(|(_, own_name)| own_name);
-            pattern::matches(named, &tool.name)
-                || pattern::matches(named, &action.name)
-                || own_name == Some(named)
+            pattern::matches(named, &tool.name) || action.is_named(named)
         };
         let before = tested.len();
         tested.extend(granted.iter().filter(is_named).map(|(_, action)| action.name.clone()));
@@ -206,11 +196,23 @@ fn view(
 ) -> Result<AgentView, Unavailable> {
     let (contract, actor, now) = (&agent.contract, Actor::Agent(name.clone()), crate::now());
     let licenses = records.rows.licenses(name)?;
-    let reach: Vec<_> = granted_actions(policy, name)
+    let reach: Vec<_> = policy
+        .granted_actions(&actor)
         .map(|(tool, action)| action_view(policy, agent, &licenses, tool, action, now))
         .collect();
+    let standing = records.rows.session(name)?;
+    let work = Work { session: standing.map(|session| session.id), ..Work::of(&actor, policy) };
+    let reached = |stop: &Stop| {
+        policy
+            .granted_actions(&actor)
+            .any(|(tool, action)| stop.covers(&work.calling(None, &tool.target(action))))
+    };
+    let is_quarantined = stops
+        .iter()
+        .any(|active| active.stop.stop_kind == StopKind::Quarantine && active.stop.covers(&work));
     let (state, reason) =
-        match (admit::covering(stops, &actor), reach.iter().find_map(|action| action.reason)) {
+        match (admit::covering(stops, &work), reach.iter().find_map(|action| action.reason)) {
+            (Some(stop), _) if is_quarantined => (AgentState::Quarantined, Some(stop.reason())),
             (Some(stop), _) if stop.stop_kind == StopKind::Decline => {
                 (AgentState::Declined, Some(stop.reason()))
             }
@@ -228,15 +230,12 @@ fn view(
         };
         waiver = Some(WaiverView { by: standing.by.clone(), until: standing.until, reason });
     }
-    let session =
-        records.rows.session(name)?.filter(|session| now < session.expires_at).map(|session| {
-            SessionView {
-                session_id: session.id,
-                expires_at: session.expires_at,
-                calls_used: session.calls,
-                calls_allowed: contract.budget.tool_calls,
-            }
-        });
+    let session = standing.filter(|session| now < session.expires_at).map(|session| SessionView {
+        session_id: session.id,
+        expires_at: session.expires_at,
+        calls_used: session.calls,
+        calls_allowed: contract.budget.tool_calls,
+    });
     Ok(AgentView {
         name: name.clone(),
         owner: contract.owner.clone(),
@@ -248,15 +247,16 @@ fn view(
         waiver,
         stops: stops
             .iter()
-            .filter(|active| active.stop.covers(&actor))
+            .filter(|active| active.stop.covers(&work) || reached(&active.stop))
             .map(|active| active.stop.stop)
             .collect(),
         session,
         reach,
+        contract: Vec::new(),
     })
 }
 
-fn action_view(
+pub(crate) fn action_view(
     policy: &Policy,
     agent: &Agent,
     licenses: &Licenses,

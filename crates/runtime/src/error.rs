@@ -114,7 +114,10 @@ impl From<Refusal> for Error {
             Refusal::Revoked => Code::Unauthenticated,
             Refusal::PolicyChanged => Code::Outdated,
             Refusal::NoSuch(_) => Code::NotFound,
-            Refusal::CallIs(_) | Refusal::TooEarly(_) | Refusal::NoOpenQuestion => Code::WrongState,
+            Refusal::ChangeDecided
+            | Refusal::CallIs(_)
+            | Refusal::TooEarly(_)
+            | Refusal::NoOpenQuestion => Code::WrongState,
             Refusal::Stopped(_) => Code::Stopped,
             Refusal::KeyReused => Code::KeyReused,
             Refusal::Approval(error) => match error {

@@ -1,6 +1,6 @@
 //! The resources and prompts that a caller is shown.
 
-use ambit_core::Name;
+use ambit_core::{Name, judge::Target, stop::Work};
 use ambit_mcp::RawObject;
 use ambit_upstream::{ListKind, Listing};
 use futures_util::future::join_all;
@@ -14,8 +14,7 @@ impl Caller {
     pub async fn list(&self, what: Listing) -> Vec<Box<RawValue>> {
         let Ok(snapshot) = self.tenant.snapshot() else { return Vec::new() };
         let agent = self.actor().agent().and_then(|name| snapshot.policy.agent(name));
-        let Some(agent) = agent.filter(|_| self.tenant.covering_stop(self.actor()).is_none())
-        else {
+        let Some(agent) = agent else {
             return Vec::new();
         };
         let has_grant = |upstream: &&Name| match what {
@@ -40,6 +39,14 @@ impl Caller {
         upstream: &Name,
         what: Listing,
     ) -> Option<Vec<Box<RawValue>>> {
+        let target = Target { upstream: Some(upstream.clone()), ..Target::default() };
+        if self
+            .tenant
+            .covering_stop(&Work::of(self.actor(), &snapshot.policy).calling(None, &target))
+            .is_some()
+        {
+            return None;
+        }
         let offered = snapshot.upstream(upstream)?.list(self.actor().name(), what).await.ok()?;
         let (policy, actor) = (&snapshot.policy, self.actor());
         let shown = offered.iter().filter_map(|raw| {

@@ -7,12 +7,10 @@ use std::{
 };
 
 use ambit_core::{
-    Actor, Digest, Name, Time, TokenId,
+    Digest, Name, Time, TokenId,
     admit::{self, Refusal, Token},
-    config::Source,
-    event::{Entry, Event},
     policy::{Policy, Tool},
-    stop::Stop,
+    stop::{Stop, Work},
 };
 use ambit_store::{Part, Reader, Store, TenantId, Unavailable, Vault};
 use ambit_upstream::{ListKind, Spec, Upstream};
@@ -58,15 +56,6 @@ pub(crate) struct Snapshot {
     pub policy: Arc<Policy>,
     /// One that cannot be set up on this node has the reason instead.
     pub upstreams: HashMap<Name, Result<Arc<Upstream>, String>>,
-}
-
-/// A version of the policy, as the ledger and vault hold it.
-pub(crate) struct StoredPolicy {
-    pub version: u64,
-    pub by: Actor,
-    pub at: Time,
-    pub from_file: bool,
-    pub source: Source,
 }
 
 impl Snapshot {
@@ -120,29 +109,6 @@ impl Records<'_, '_> {
             .and_then(|bytes| serde_json::from_slice(&bytes).ok());
         parsed.ok_or_else(|| Unavailable(format!("the vault has lost the content of entry {seq}")))
     }
-
-    pub fn policy(&mut self) -> Result<Option<StoredPolicy>, Unavailable> {
-        let Some(head) = self.rows.head()?.filter(|head| head.policy_version > 0) else {
-            return Ok(None);
-        };
-        match self.rows.entry(head.policy_seq)? {
-            Some(Entry {
-                at,
-                seq,
-                event: Event::PolicyChanged { version, by, from_file, content, .. },
-            }) => Ok(Some(StoredPolicy {
-                version,
-                by,
-                at,
-                from_file,
-                source: self.json(seq, content)?,
-            })),
-            _ => Err(Unavailable(format!(
-                "entry {}, the active policy, is damaged",
-                head.policy_seq
-            ))),
-        }
-    }
 }
 
 impl Tenant {
@@ -191,12 +157,12 @@ impl Tenant {
         self.snapshot.load_full().ok_or_else(|| Refusal::NoSuch("tenant on this node").into())
     }
 
-    /// The widest stop known to cover this caller. Admit has the last word.
-    pub fn covering_stop(&self, by: &Actor) -> Option<Stop> {
-        let recorded = admit::covering(&self.lane.stops.read(), by).cloned();
-        recorded.or_else(|| {
-            self.latched.read().iter().map(|l| &l.stop).find(|stop| stop.covers(by)).cloned()
-        })
+    /// The widest stop known to cover this work. Admit has the last word.
+    pub fn covering_stop(&self, work: &Work<'_>) -> Option<Stop> {
+        // The latch is looked at first, since it is let go only once the lane has the stop.
+        let latched =
+            self.latched.read().iter().map(|l| &l.stop).find(|stop| stop.covers(work)).cloned();
+        admit::covering(&self.lane.stops.read(), work).cloned().or(latched)
     }
 
     /// Loads the active policy, unless this node already has `version` or a later one.

@@ -9,7 +9,7 @@ use ambit_core::{
     Key, Name, Status, Time, TokenId,
     admit::{ActiveStop, Claim, Rows, Session, Token},
     call::Call,
-    event::{Attached, Event, Sealed},
+    event::{Attached, Entry, Event, Sealed},
     license::Licenses,
 };
 use ambit_ledger::{Checkpoint, SigningKey};
@@ -178,7 +178,7 @@ impl<'c> Batch<'c> {
         cache.calls.retain(|_, call| call.status == Status::Running);
 
         let CachedRows { claims, sessions, licenses, tokens } = &mut cache.rows;
-        let changed = !self.entries.is_empty()
+        let changed = (head.tree.size() > self.first_seq)
             | claims.flush(*sql, tenant)?
             | sessions.flush(*sql, tenant)?
             | licenses.flush(*sql, tenant)?
@@ -249,9 +249,13 @@ impl Rows for Batch<'_> {
     fn append(&mut self, event: &Event, attached: Attached) -> Result<()> {
         let (tenant, seq) = (self.cache.tenant, self.next_seq());
         let line = self.head.tree.append(&Timed { at: &self.at, event }).map_err(fault)?;
-        let call = event.call().filter(|call| call.seq != seq).map(|call| tenant.id(call.seq));
+        if let Some(topic) = event.topic() {
+            self.sql
+                .put(&tables::MILESTONES, &values![tenant, tenant.id(seq), topic.to_string()])?;
+        }
+        let thread = event.thread().filter(|first| *first != seq).map(|first| tenant.id(first));
         let status = event.status().map(|status| status.to_string());
-        self.entries.extend(values![tenant, tenant.id(seq), call, status, line]);
+        self.entries.extend(values![tenant, tenant.id(seq), thread, status, line]);
         for (part, item) in [(Part::Content, attached.content), (Part::Note, attached.note)] {
             self.vault.extend(item.map(|item| (part.id(tenant, seq), item)));
         }
@@ -285,6 +289,17 @@ impl Rows for Batch<'_> {
         write_rows(self.sql, &tables::STOPS, tenant, &made, &lifted)?;
         self.cache.stops = stops.into();
         Ok(())
+    }
+
+    fn thread(&mut self, seq: u64) -> Result<Vec<Entry>> {
+        write_rows(
+            self.sql,
+            &tables::ENTRIES,
+            self.cache.tenant,
+            &std::mem::take(&mut self.entries),
+            &[],
+        )?;
+        self.reader().thread(seq)
     }
 
     fn call(&mut self, seq: u64) -> Result<Option<Call>> {

@@ -127,19 +127,24 @@ impl Stored for Session {
     type Key = Name;
     const TABLE: &'static Table = &tables::SESSIONS;
     const SELECT: &'static str =
-        "SELECT session, expires_at, calls FROM sessions WHERE tenant = $1 AND agent = $2";
+        "SELECT session, expires_at, calls, garbled FROM sessions WHERE tenant = $1 AND agent = $2";
 
     fn key(agent: &Name) -> Value<'_> {
         (&**agent).into()
     }
 
     fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) -> Result<()> {
-        row.extend(values![self.id.0, self.expires_at, self.calls]);
+        row.extend(values![self.id.0, self.expires_at, self.calls, self.garbled]);
         Ok(())
     }
 
     fn read(_: &Name, row: &mut Row) -> Result<Self> {
-        Ok(Self { id: SessionId(row.take()?), expires_at: row.take()?, calls: row.take()? })
+        Ok(Self {
+            id: SessionId(row.take()?),
+            expires_at: row.take()?,
+            calls: row.take()?,
+            garbled: row.take()?,
+        })
     }
 }
 

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use ambit_core::{
-    Key, Name, NodeId, Status, Time, TokenId,
+    Actor, Key, Name, NodeId, SessionId, Status, Time, TokenId,
     admit::{ActiveStop, Session, Token},
     call::Call,
-    event::Entry,
+    event::{Entry, Topic},
     license::Licenses,
 };
 use ambit_ledger::Tree;
@@ -94,10 +94,53 @@ impl Reader<'_> {
         Ok(self.lines(seq, seq + 1)?.first().and_then(|(_, line)| parse(line)))
     }
 
-    /// The entry at `seq` and every later one about the call that it starts.
-    pub fn call_entries(&mut self, seq: u64) -> Result<Vec<Entry>> {
+    /// Newest first, among the entries before `to`.
+    pub fn milestones(&mut self, topic: Topic, to: u64, limit: u64) -> Result<Vec<Entry>> {
+        let sql = "SELECT (SELECT body FROM entries e WHERE e.tenant = $1 AND e.id = m.id) FROM milestones m \
+                   WHERE tenant = $1 AND id >= $2 AND id < $3 AND topic = $4 ORDER BY id DESC LIMIT $5";
+        let params =
+            values![self.tenant, self.tenant.id(0), self.tenant.id(to), topic.to_string(), limit];
+        let lines: Vec<Option<String>> = each(self.sql.query(sql, &params), Row::take)?;
+        Ok(lines.iter().flatten().filter_map(|line| parse(line)).collect())
+    }
+
+    /// Among the entries from `from` to before `to`; `to` if there is none.
+    pub fn first_entry_since(&mut self, moment: Time, mut from: u64, mut to: u64) -> Result<u64> {
+        while from < to {
+            let middle = from.midpoint(to);
+            if self.entry(middle)?.is_some_and(|entry| entry.at < moment) {
+                from = middle + 1;
+            } else {
+                to = middle;
+            }
+        }
+        Ok(from)
+    }
+
+    /// Gives each entry that starts a call, in order, with its sealed content if there still is one.
+    /// Large ones are fetched one by one, so that memory stays level.
+    pub fn each_asked(
+        &mut self,
+        from: u64,
+        to: u64,
+        mut take: impl FnMut(&str, Option<Vec<u8>>),
+    ) -> Result<()> {
+        let sql = "SELECT id, body, (SELECT sealed FROM vault v WHERE v.tenant = $1 AND v.id = e.id * 2 AND length(sealed) < 8192) \
+                   FROM entries e WHERE tenant = $1 AND id >= $2 AND id < $3 AND thread IS NULL AND status IS NOT NULL ORDER BY id";
+        for mut row in
+            self.sql.query(sql, &values![self.tenant, self.tenant.id(from), self.tenant.id(to)])?
+        {
+            let (seq, entry, small) =
+                (seq_of(row.take()?), row.take::<String>()?, row.take::<Option<_>>()?);
+            take(&entry, if small.is_some() { small } else { self.sealed(seq, Part::Content)? });
+        }
+        Ok(())
+    }
+
+    /// The entry at `seq` and every later one about the call or change that it starts.
+    pub fn thread(&mut self, seq: u64) -> Result<Vec<Entry>> {
         let sql = "SELECT id, body FROM entries WHERE tenant = $1 AND id = $2 \
-                   UNION ALL SELECT id, body FROM entries WHERE tenant = $1 AND call = $2 ORDER BY 1";
+                   UNION ALL SELECT id, body FROM entries WHERE tenant = $1 AND thread = $2 ORDER BY 1";
         let lines = each(self.sql.query(sql, &values![self.tenant, self.tenant.id(seq)]), |row| {
             row.take::<i64>().and_then(|_| row.take::<String>())
         })?;
@@ -106,13 +149,12 @@ impl Reader<'_> {
     }
 
     pub fn call(&mut self, seq: u64) -> Result<Option<Call>> {
-        Ok(Call::from_entries(&self.call_entries(seq)?))
+        Ok(Call::from_entries(&self.thread(seq)?))
     }
 
     /// The calls that entries from `from` on are about, other than those that they start.
     pub(crate) fn calls_touched(&mut self, from: u64) -> Result<Vec<u64>> {
-        let sql =
-            "SELECT call FROM entries WHERE tenant = $1 AND id >= $2 AND id <= $3 AND call < $2";
+        let sql = "SELECT thread FROM entries WHERE tenant = $1 AND id >= $2 AND id <= $3 AND thread < $2";
         let range = values![self.tenant, self.tenant.id(from), self.tenant.id(u64::MAX)];
         each(self.sql.query(sql, &range), |row| row.take().map(seq_of))
     }
@@ -122,14 +164,20 @@ impl Reader<'_> {
     pub fn calls_between(
         &mut self,
         status: Option<Status>,
+        asker: Option<&Actor>,
         from: u64,
         to: u64,
         limit: u64,
     ) -> Result<Vec<(u64, u64)>> {
-        let sql = "SELECT id, COALESCE(call, id) FROM entries WHERE tenant = $1 AND id >= $2 AND id < $3 \
-                   AND (status = $4 OR $4 = '' AND status IS NOT NULL AND call IS NULL) ORDER BY id DESC LIMIT $5";
+        let sql = "SELECT id, COALESCE(thread, id) FROM entries WHERE tenant = $1 AND id >= $2 AND id < $3 \
+                   AND (status = $4 OR $4 = '' AND status IS NOT NULL AND thread IS NULL AND ($6 = '' OR body LIKE $6)) ORDER BY id DESC LIMIT $5";
         let status = status.map(|status| status.to_string()).unwrap_or_default();
-        let params = values![self.tenant, self.tenant.id(from), self.tenant.id(to), status, limit];
+        // It only narrows the search: `_` matches any letter, so the caller must check again.
+        let asker = asker
+            .map(|asker| format!(r#"%"by":"{asker}"%"#).replace(['\\', '\0'], "_"))
+            .unwrap_or_default();
+        let params =
+            values![self.tenant, self.tenant.id(from), self.tenant.id(to), status, limit, asker];
         each(self.sql.query(sql, &params), |row| Ok((seq_of(row.take()?), seq_of(row.take()?))))
     }
 
@@ -216,6 +264,11 @@ impl Reader<'_> {
 
     pub fn session(&mut self, agent: &Name) -> Result<Option<Session>> {
         Session::load(self.sql, self.tenant, agent)
+    }
+
+    pub fn session_ids(&mut self) -> Result<Vec<SessionId>> {
+        let sql = "SELECT session FROM sessions WHERE tenant = $1";
+        each(self.sql.query(sql, &values![self.tenant]), |row| row.take().map(SessionId))
     }
 
     pub fn licenses(&mut self, agent: &Name) -> Result<Arc<Licenses>> {

@@ -37,15 +37,19 @@ macro_rules! tables {
 
 tables! {
     HEADS = "heads" by Some("tenant"), { revision: Int, origin: Text, tree: Blob, policy_version: Int, policy_seq: Int }
-    ENTRIES = "entries" by None, { id: Int, call: Int, status: Text, body: Text }
+    ENTRIES = "entries" by None, { id: Int, thread: Int, status: Text, body: Text }
+    MILESTONES = "milestones" by None, { id: Int, topic: Text }
     VAULT = "vault" by None, { id: Int, sealed: Blob }
     CHECKPOINTS = "checkpoints" by Some("id"), { id: Int, note: Text, link: Text }
     OPEN_CALLS = "open_calls" by Some("id"), { id: Int, status: Text, deadline: Int, node: Int, handle: Blob, effect: Int }
     CLAIMS = "claims" by Some("tenant, key"), { key: Blob, call: Int, request: Blob, expires_at: Int }
-    SESSIONS = "sessions" by Some("tenant, agent"), { agent: Text, session: Int, expires_at: Int, calls: Int }
+    SESSIONS = "sessions" by Some("tenant, agent"), { agent: Text, session: Int, expires_at: Int, calls: Int, garbled: Int }
     LICENSES = "licenses" by Some("tenant, agent"), { agent: Text, body: Text }
     STOPS = "stops" by None, { id: Int, body: Text }
     TOKENS = "tokens" by Some("tenant, token"),
         { token: Int, hash: Blob, holder: Text, issued_at: Int, expires_at: Int, revoked: Int }
     MEMOS = "memos" by Some("tenant, key"), { key: Blob, sealed: Blob, expires_at: Int }
 }
+
+#[cfg(test)]
+mod tests;

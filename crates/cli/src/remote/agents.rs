@@ -98,6 +98,7 @@ fn state(agent: &AgentView) -> String {
         AgentState::Active => "active",
         AgentState::Degraded => "degraded",
         AgentState::Paused => "paused",
+        AgentState::Quarantined => "quarantined",
         AgentState::Declined => "declined",
     };
     agent.reason.iter().fold(state.into(), |state, reason| format!("{state} ({reason})"))

@@ -6,7 +6,7 @@ use ambit_core::{
     Name, StopId,
     stop::{ScopeType, StopKind},
 };
-use ambit_runtime::api::{Because, Lifted, MakeStop, Page, StopView, Stopped};
+use ambit_runtime::api::{self, Lifted, MakeStop, Page, StopView, Stopped};
 use anyhow::{Context, Result};
 use clap::Args;
 
@@ -131,7 +131,7 @@ fn table(out: &Output, stops: &[StopView]) -> Result<()> {
             stop.stop_id.to_string(),
             scope_text(stop.scope_type, &stop.scope_ref),
             stop.kind.to_string(),
-            stop.by.name().into(),
+            or_dash(stop.by.as_ref().map(|by| by.name())),
             relative(stop.at),
             or_dash(stop.reason.as_ref()),
         ]
@@ -160,9 +160,13 @@ impl Lift {
             format!("{id} is not in force; `{}` lists those that are", self.access.command("stops"))
         })?;
         let scope = scope_text(stop.scope_type, &stop.scope_ref);
-        let (by, at, reason) = (stop.by.name(), relative(stop.at), or_dash(stop.reason.as_ref()));
+        let (by, at, reason) = (
+            stop.by.as_ref().map_or("A guardrail", |by| by.name()),
+            relative(stop.at),
+            or_dash(stop.reason.as_ref()),
+        );
         confirmation.ask(&format!("{by} stopped {scope} {at} ({reason}). Lift that?"))?;
-        let body = Because { reason: self.reason };
+        let body = api::Lift { reason: self.reason, ..Default::default() };
         let lifted: Lifted = client.post(&format!("/v1/stops/{id}/lift"), &body).await?;
         out.show(&lifted, || {
             let more = if lifted.remaining.is_empty() { "" } else { " Still in force:" };

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Claim, Principal, Refusal, Rows, Session, Step, covering, decide, govern, record, settle,
+    Claim, Principal, Refusal, Rows, Session, Step, covering, decide, govern, guard, record, settle,
 };
 use crate::{
     CallId, Key, Level, Name, NodeId, Reason, SessionId, Span, Status, Verdict,
@@ -12,6 +12,7 @@ use crate::{
     judge::Judgement,
     license::Leave,
     policy::Policy,
+    stop::Work,
 };
 
 const REPLAYS_FOR: Span = Span::hours(24);
@@ -114,13 +115,21 @@ fn claimant(rows: &mut dyn Rows, key: Key) -> Step<Option<(Claim, Call)>> {
 }
 
 fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
-    if let Some(stop) = covering(rows.stops(), &ask.principal.actor) {
-        let cause = stop.into();
-        return open(rows, ask, Decision::denied(None, cause));
-    }
     let policy = Arc::clone(&ask.judged.policy);
     let agent =
         ask.principal.actor.agent().and_then(|name| Some((name.clone(), policy.agent(name)?)));
+    let standing = agent
+        .as_ref()
+        .map(|(name, _)| rows.session(name))
+        .transpose()?
+        .flatten()
+        .map(|session| session.id);
+    let work =
+        Work::of(&ask.principal.actor, &policy).calling(standing, &ask.judged.judgement.target);
+    if let Some(stop) = covering(rows.stops(), &work) {
+        let cause = stop.into();
+        return open(rows, ask, Decision::denied(None, cause));
+    }
     let session = match &agent {
         Some((name, agent)) => {
             Some(standing_session(rows, name, agent.contract.budget.expires_in)?)
@@ -132,7 +141,12 @@ fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
         return join(rows, earlier, &ask);
     }
     if let Some(cause) = ask.judged.denial(rows)? {
-        return open(rows, ask, Decision::denied(id, cause));
+        let (offence, random) = (ask.judged.judgement.offence.take(), ask.random);
+        let denied = open(rows, ask, Decision::denied(id, cause))?;
+        if let (Admission::Kept(call), Some((_, agent))) = (&denied, &agent) {
+            guard::after_denial(rows, call, &agent.contract, offence, random)?;
+        }
+        return Ok(denied);
     }
     let mut leave = None;
     if let (Some((name, agent)), Some(session)) = (&agent, session) {
@@ -141,7 +155,7 @@ fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
             return open(rows, ask, Decision::denied(id, cause));
         }
         leave = apply_license(rows, &mut ask.judged, name, &agent.contract.version)?;
-        rows.put_session(name, Some(Session { calls: session.calls + 1, ..session }));
+        rows.put_session(name, Some(Session { calls: session.calls + 1, garbled: 0, ..session }));
     }
     let status =
         if ask.judged.judgement.verdict() == Verdict::Run { Status::Running } else { Status::Held };
@@ -154,8 +168,12 @@ fn standing_session(rows: &mut dyn Rows, agent: &Name, lasts: Span) -> Step<Sess
     if let Some(session) = rows.session(agent)? {
         return Ok(session);
     }
-    let session =
-        Session { id: SessionId(rows.next_seq()), expires_at: rows.now() + lasts, calls: 0 };
+    let session = Session {
+        id: SessionId(rows.next_seq()),
+        expires_at: rows.now() + lasts,
+        calls: 0,
+        garbled: 0,
+    };
     let opened = Event::SessionOpened {
         session: session.id,
         agent: agent.clone(),
@@ -214,9 +232,17 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
     let (runs, lives) = (status == Status::Running, status != Status::Denied);
     let note = ask.judged.note_for(&cause);
     let Judged { policy, judgement, once, .. } = ask.judged;
+    let contract = ask
+        .principal
+        .actor
+        .agent()
+        .and_then(|name| policy.agent(name))
+        .map(|agent| &agent.contract);
+    let answer_within = contract.and_then(|contract| contract.escalation.answer_within);
     let hold = judgement.terms.filter(|_| status == Status::Held).map(|terms| Hold {
         terms,
-        deadline: now + policy.holds.expire_after,
+        deadline: now
+            + policy.holds.expire_after.min(answer_within.unwrap_or(policy.holds.expire_after)),
         definition: judgement.definition,
     });
     let asked = Arc::new(Asked {
@@ -224,6 +250,8 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
         by: ask.principal.actor,
         via: ask.principal.via,
         session,
+        version: contract.map(|contract| contract.version.clone()),
+        model: contract.and_then(|contract| contract.model.clone()),
         level: judgement.level,
         leave,
         policy: ask.principal.policy,

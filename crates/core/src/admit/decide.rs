@@ -9,6 +9,7 @@ use crate::{
     approval::{Consent, Pending, Tally, Terms},
     call::Call,
     event::{Attached, Cause, Ended, Event, Hold, Released, Sealed},
+    stop::Work,
 };
 
 #[derive(Debug)]
@@ -32,7 +33,12 @@ pub fn approve(
     let (call, hold) = held(rows, id)?;
     let tally =
         pending(&call, &hold, judged.judgement.terms.as_ref()).approve(consent, rows.now())?;
-    if let Some(stop) = covering(rows.stops(), &call.asked.by) {
+    // As it was asked, and as it would run: the agent's version or the call's action may have moved.
+    let now = Work::of(&call.asked.by, &judged.policy)
+        .calling(call.asked.session, &judged.judgement.target);
+    if let Some(stop) =
+        [call.asked.work(), now].iter().find_map(|work| covering(rows.stops(), work))
+    {
         return Err(Refusal::Stopped(stop.clone()).into());
     }
     let approved = Event::Approved {

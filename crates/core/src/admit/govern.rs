@@ -1,12 +1,11 @@
-//! Stops, licenses, tokens and changes of policy. The runtime has checked the caller's role.
+//! Stops, licenses and tokens. The runtime has checked the caller's role.
 
 use super::{ActiveStop, Principal, Refusal, Rows, Step, Token, check_principal};
 use crate::{
     CallId, Key, Name, StopId, Time, TokenId,
     event::{Attached, Event, Sealed},
-    license::{self, Licenses, Run, Waiver},
-    policy::Policy,
-    stop::Stop,
+    license::{Licenses, Run},
+    stop::{ScopeType, Stop},
 };
 
 /// Who made or lifted a stop, and why. `from` is their tenant, if that is another.
@@ -37,12 +36,15 @@ pub fn lift(rows: &mut dyn Rows, id: StopId, order: Order) -> Step<()> {
     }
     let others: Vec<_> =
         rows.stops().iter().filter(|active| active.stop.stop != id).cloned().collect();
-    if others.len() == rows.stops().len() {
-        return Err(Refusal::NoSuch("stop in force").into());
-    }
+    let made = rows
+        .stops()
+        .iter()
+        .find(|active| active.stop.stop == id)
+        .ok_or(Refusal::NoSuch("stop in force"))?
+        .seq;
     let Order { principal: Principal { actor: by, via, .. }, from, reason } = order;
     rows.append(
-        &Event::StopLifted { stop: id, by, via, from, note: reason.digest },
+        &Event::StopLifted { stop: id, made, by, via, from, note: reason.digest },
         Attached::note(reason),
     )?;
     Ok(rows.put_stops(others)?)
@@ -61,18 +63,8 @@ pub fn submit_eval(rows: &mut dyn Rows, principal: &Principal, eval: EvalRun) ->
     check_principal(rows, principal)?;
     let EvalRun { agent, version, actions, cases, passed, content } = eval;
     let run = Run { at: rows.now(), cases, passed };
-    let mut licenses = Licenses::clone(&*rows.licenses(&agent)?);
-    // CI submits a version for every build, so those that can no longer license are dropped.
-    let recent = |old: &Run| run.at < old.at + license::VALID_FOR;
-    licenses.runs.retain(|other, runs| *other == version || runs.values().any(recent));
-    licenses
-        .runs
-        .entry(version.clone())
-        .or_default()
-        .extend(actions.iter().map(|a| (a.clone(), run)));
-    rows.put_licenses(&agent, licenses);
     let event = Event::EvalSubmitted {
-        agent,
+        agent: agent.clone(),
         agent_version: version,
         actions,
         cases,
@@ -81,7 +73,7 @@ pub fn submit_eval(rows: &mut dyn Rows, principal: &Principal, eval: EvalRun) ->
         via: principal.via,
         content: content.digest,
     };
-    rows.append(&event, Attached::content(content))?;
+    change_licenses(rows, &agent, &event, Attached::content(content))?;
     Ok(run)
 }
 
@@ -95,42 +87,38 @@ pub fn waive(
 ) -> Step<()> {
     check_principal(rows, principal)?;
     let (by, via) = (principal.actor.clone(), principal.via);
-    let waiver = Waiver { version: version.clone(), until, by: by.clone(), seq: rows.next_seq() };
-    let runs = rows.licenses(&agent)?.runs.clone();
-    rows.put_licenses(&agent, Licenses { runs, waiver: Some(waiver) });
-    let event =
-        Event::WaiverGranted { agent, agent_version: version, until, by, via, note: reason.digest };
-    Ok(rows.append(&event, Attached::note(reason))?)
+    let event = Event::WaiverGranted {
+        agent: agent.clone(),
+        agent_version: version,
+        until,
+        by,
+        via,
+        note: reason.digest,
+    };
+    change_licenses(rows, &agent, &event, Attached::note(reason))
 }
 
 pub fn end_waiver(rows: &mut dyn Rows, principal: &Principal, agent: Name) -> Step<()> {
     check_principal(rows, principal)?;
-    let licenses = rows.licenses(&agent)?;
-    licenses.waiver.as_ref().ok_or(Refusal::NoSuch("waiver"))?;
-    rows.put_licenses(&agent, Licenses { runs: licenses.runs.clone(), waiver: None });
-    let event = Event::WaiverEnded { agent, by: principal.actor.clone(), via: principal.via };
-    Ok(rows.append(&event, Attached::default())?)
+    rows.licenses(&agent)?.waiver.as_ref().ok_or(Refusal::NoSuch("waiver"))?;
+    let event = Event::WaiverEnded {
+        agent: agent.clone(),
+        by: principal.actor.clone(),
+        via: principal.via,
+    };
+    change_licenses(rows, &agent, &event, Attached::default())
 }
 
-/// Makes `policy` the version after the principal's, and gives its number.
-pub fn change(
+pub(super) fn change_licenses(
     rows: &mut dyn Rows,
-    principal: &Principal,
-    policy: &Policy,
-    source: Sealed,
-    from_file: bool,
-) -> Step<u64> {
-    check_principal(rows, principal)?;
-    let version = principal.policy + 1;
-    let (by, via) = (principal.actor.clone(), principal.via);
-    rows.set_policy_version(version);
-    let event = Event::PolicyChanged { version, by, via, from_file, content: source.digest };
-    rows.append(&event, Attached::content(source))?;
-    // Otherwise a later namesake would inherit them.
-    for token in rows.tokens()?.into_iter().filter(|token| !policy.knows(&token.holder)) {
-        revoke(rows, principal, token)?;
-    }
-    Ok(version)
+    agent: &Name,
+    event: &Event,
+    attached: Attached,
+) -> Step<()> {
+    let mut licenses = Licenses::clone(&*rows.licenses(agent)?);
+    licenses.apply(rows.next_seq(), rows.now(), event);
+    rows.put_licenses(agent, licenses);
+    Ok(rows.append(event, attached)?)
 }
 
 pub fn issue_token(rows: &mut dyn Rows, principal: &Principal, token: Token) -> Step<()> {
@@ -158,7 +146,7 @@ pub fn revoke_all_tokens(rows: &mut dyn Rows, principal: &Principal) -> Step<usi
     standing.map(|token| revoke(rows, principal, token).map(|_| 1)).sum()
 }
 
-fn revoke(rows: &mut dyn Rows, principal: &Principal, token: Token) -> Step<Token> {
+pub(super) fn revoke(rows: &mut dyn Rows, principal: &Principal, token: Token) -> Step<Token> {
     if token.revoked {
         return Ok(token);
     }
@@ -187,9 +175,12 @@ pub fn record_refusal(
     Ok(rows.append(&event, Attached::default())?)
 }
 
-/// Gives the agent's standing session its ending, if it is due one.
+/// Gives the agent's standing session its ending, if it is due one. One that is stopped does not
+/// expire, since renewing would lift its stop.
 pub fn expire_session(rows: &mut dyn Rows, agent: &Name) -> Step<()> {
-    if let Some(session) = rows.session(agent)?.filter(|session| session.expires_at <= rows.now()) {
+    if let Some(session) = rows.session(agent)?.filter(|session| session.expires_at <= rows.now())
+        && !is_stopped(rows, session.id)
+    {
         let event = Event::SessionExpired {
             session: session.id,
             agent: agent.clone(),
@@ -199,6 +190,14 @@ pub fn expire_session(rows: &mut dyn Rows, agent: &Name) -> Step<()> {
         rows.put_session(agent, None);
     }
     Ok(())
+}
+
+fn is_stopped(rows: &dyn Rows, session: crate::SessionId) -> bool {
+    let mut stops =
+        rows.stops().iter().filter(|active| active.stop.scope_type == ScopeType::Session);
+    stops.any(|active| {
+        active.stop.scope_ref.as_deref().and_then(|id| id.parse().ok()) == Some(session)
+    })
 }
 
 pub fn expire_claim(rows: &mut dyn Rows, key: Key) -> Step<()> {

@@ -4,12 +4,15 @@
 //! and the steps of one batch are committed together.
 
 mod ask;
+mod change;
 mod decide;
 mod govern;
+mod guard;
 mod rows;
 mod settle;
 
 pub use ask::{Admission, Ask, Judged, Replay, ask};
+pub use change::*;
 pub use decide::{Decided, approve, cancel, reject, resolve};
 pub use govern::*;
 pub use rows::{ActiveStop, Claim, Rows, Session, Token, Unavailable};
@@ -20,7 +23,7 @@ use crate::{
     approval::ApprovalError,
     call::{self, Call},
     event::{Attached, Ended, Event},
-    stop::Stop,
+    stop::{Stop, Work},
 };
 
 /// Who is taking a step, and the policy version under which they were found entitled to.
@@ -45,6 +48,8 @@ pub enum Refusal {
     TooEarly(Time),
     #[error("{} covers this call; it stays held, and can be approved once that is lifted", .0.stop)]
     Stopped(Stop),
+    #[error("that change has been decided already")]
+    ChangeDecided,
     #[error("that question is not open")]
     NoOpenQuestion,
     #[error("this idempotency key was used for another call")]
@@ -100,10 +105,10 @@ pub fn check_principal(rows: &mut dyn Rows, principal: &Principal) -> Step<()> {
     }
 }
 
-/// The widest stop that covers this caller.
-pub fn covering<'s>(stops: &'s [ActiveStop], by: &Actor) -> Option<&'s Stop> {
-    let covering = stops.iter().map(|active| &active.stop).filter(|stop| stop.covers(by));
-    covering.min_by_key(|stop| stop.scope_type)
+/// The widest stop that covers this work.
+pub fn covering<'s>(stops: &'s [ActiveStop], work: &Work<'_>) -> Option<&'s Stop> {
+    let covering = stops.iter().map(|active| &active.stop).filter(|stop| stop.covers(work));
+    covering.min_by_key(|stop| (stop.scope_type, stop.stop_kind))
 }
 
 /// The call as it stands now: if its deadline has passed, that is recorded first.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::{
     Actor, Digest, Key, Name, SessionId, Time, TokenId,
     call::Call,
-    event::{Attached, Event},
+    event::{Attached, Entry, Event},
     license::Licenses,
     stop::Stop,
 };
@@ -28,6 +28,9 @@ pub trait Rows {
 
     fn stops(&self) -> &Arc<[ActiveStop]>;
     fn put_stops(&mut self, stops: Vec<ActiveStop>) -> Read<()>;
+
+    /// The entry at `seq`, and every later one about the change that it starts.
+    fn thread(&mut self, seq: u64) -> Read<Vec<Entry>>;
 
     fn call(&mut self, seq: u64) -> Read<Option<Call>>;
     fn put_call(&mut self, call: Call);
@@ -79,6 +82,8 @@ pub struct Session {
     pub id: SessionId,
     pub expires_at: Time,
     pub calls: u64,
+    /// Calls in a row whose arguments were invalid.
+    pub garbled: u64,
 }
 
 #[derive(Clone, Debug, PartialEq)]

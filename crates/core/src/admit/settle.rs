@@ -149,7 +149,7 @@ pub fn answer(
     if call.asked.by != principal.actor || call.open_question() != Some(question) {
         return Err(Refusal::NoOpenQuestion.into());
     }
-    if let Some(stop) = super::covering(rows.stops(), &call.asked.by) {
+    if let Some(stop) = super::covering(rows.stops(), &call.asked.work()) {
         return Err(Refusal::Stopped(stop.clone()).into());
     }
     let answered = Event::Answered { call: id, via: principal.via, content: content.digest };

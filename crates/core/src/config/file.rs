@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use crate::{Level, Name, Role, Span, Tier, approval::Proof, words::word_list};
+use super::AgentConfig;
+use crate::{Name, Role, Span, Tier, approval::Proof, contract::Question, words::word_list};
 
 /// One tenant's policy.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -13,6 +14,7 @@ use crate::{Level, Name, Role, Span, Tier, approval::Proof, words::word_list};
 #[schemars(title = "ambit.yaml")]
 pub struct Config {
     /// The tenant's name. Default: `default`.
+    #[serde(deserialize_with = "stated")]
     pub tenant: Option<Name>,
     /// Shared files, relative to this one, whose entries are added to it.
     pub include: Vec<String>,
@@ -27,6 +29,8 @@ pub struct Config {
     pub agents: BTreeMap<Name, AgentConfig>,
     pub holds: Option<HoldsConfig>,
     pub licenses: Option<LicensesConfig>,
+    pub stops: Option<StopsConfig>,
+    pub contracts: Option<ContractsConfig>,
 }
 
 impl Config {
@@ -89,6 +93,24 @@ pub struct UpstreamConfig {
     pub roots: bool,
 }
 
+impl Default for UpstreamConfig {
+    fn default() -> Self {
+        Self {
+            transport: None,
+            command: None,
+            args: Vec::new(),
+            env: BTreeMap::new(),
+            cwd: None,
+            url: None,
+            headers: BTreeMap::new(),
+            prefix: None,
+            timeout: default_timeout(),
+            shared: false,
+            roots: false,
+        }
+    }
+}
+
 fn default_timeout() -> Span {
     Span::minutes(5)
 }
@@ -107,6 +129,7 @@ pub struct ToolConfig {
     #[serde(default = "one")]
     pub approvals: u8,
     /// What the person who takes an `irreversible` call must show. Default: `passkey`.
+    #[serde(default, deserialize_with = "stated")]
     pub proof: Option<Proof>,
     /// CEL. The tool never runs twice for one value of it.
     #[serde(default, deserialize_with = "stated")]
@@ -114,6 +137,9 @@ pub struct ToolConfig {
     /// Keep a read's result in the vault. Other results are always kept.
     #[serde(default)]
     pub keep_result: bool,
+    /// Classes of data that it touches. An agent needs them all under its own `data`.
+    #[serde(default)]
+    pub data: Vec<Name>,
 }
 
 fn one() -> u8 {
@@ -121,7 +147,9 @@ fn one() -> u8 {
 }
 
 /// A key left without a value is not the same as no key, which would fall back to the default.
-fn stated<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
+pub(super) fn stated<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    from: D,
+) -> Result<Option<T>, D::Error> {
     T::deserialize(from).map(Some)
 }
 
@@ -136,7 +164,13 @@ pub struct ActionConfig {
 word_list! {
     /// From strictest to most lenient.
     #[derive(Default)]
-    pub enum Otherwise { #[default] Deny, Hold }
+    pub enum Otherwise {
+        /// Deny, and stop the agent until a person has reviewed it.
+        Quarantine,
+        #[default]
+        Deny,
+        Hold,
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -152,56 +186,6 @@ pub struct RuleConfig {
     pub otherwise: Otherwise,
     /// What the caller is told.
     pub message: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub struct AgentConfig {
-    /// The person who answers for it.
-    pub owner: Option<Name>,
-    pub purpose: Option<String>,
-    /// Licenses and waivers are for one version. Default: "1".
-    pub version: Name,
-    /// A ceiling. Default: `propose`.
-    pub level: Level,
-    /// By name or pattern.
-    pub tools: Vec<String>,
-    /// For each upstream, the resources that it may read, by URI or pattern.
-    pub resources: BTreeMap<Name, Vec<String>>,
-    /// By name or pattern. Prompts are prefixed like tools.
-    pub prompts: Vec<String>,
-    pub budget: Budget,
-}
-
-impl Default for AgentConfig {
-    fn default() -> Self {
-        Self {
-            owner: None,
-            purpose: None,
-            version: "1".into(),
-            level: Level::Propose,
-            tools: Vec::new(),
-            resources: BTreeMap::new(),
-            prompts: Vec::new(),
-            budget: Budget::default(),
-        }
-    }
-}
-
-/// What one session may spend.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub struct Budget {
-    /// Default: 1000.
-    pub tool_calls: u64,
-    /// When the session, and with it the budget, renews. Default: 1h.
-    pub expires_in: Span,
-}
-
-impl Default for Budget {
-    fn default() -> Self {
-        Self { tool_calls: 1000, expires_in: Span::hours(1) }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -235,4 +219,30 @@ impl Default for LicensesConfig {
     fn default() -> Self {
         Self { min_cases: 20, pass_rate: 0.95, waivers: true }
     }
+}
+
+impl LicensesConfig {
+    /// What an eval run must show.
+    pub fn in_words(&self) -> String {
+        format!(
+            "at least {} cases with {}% passed",
+            self.min_cases,
+            (self.pass_rate * 1e4).round() / 100.0
+        )
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct StopsConfig {
+    /// Every lift takes cause, remediation, validation evidence and monitoring plan, as a
+    /// quarantine's always does.
+    pub full_record: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct ContractsConfig {
+    /// Questions that every agent's contract must answer itself, rather than by default.
+    pub require: Vec<Question>,
 }

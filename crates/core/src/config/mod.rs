@@ -1,12 +1,14 @@
 //! `ambit.yaml` as people write it, and `ambit.lock` beside it.
 
+mod agent;
 mod file;
 mod lock;
 mod problem;
 mod source;
 
+pub use agent::*;
 pub use file::*;
 pub use lock::Lock;
 pub(crate) use problem::Findings;
 pub use problem::{Problem, Problems, Severity};
-pub use source::{MAX_CONFIG_BYTES, Source, SourceFile, read_yaml};
+pub use source::{MAX_CONFIG_BYTES, REGISTERED, Source, SourceFile, read_yaml};

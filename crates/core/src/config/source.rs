@@ -10,6 +10,9 @@ use super::{Config, Findings, Lock, Problem, Problems};
 use crate::near;
 
 pub const MAX_CONFIG_BYTES: usize = 8 << 20;
+/// An included file whose name starts so holds an agent that was registered through the API, and
+/// needs no `include`.
+pub const REGISTERED: &str = "registered:";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -54,7 +57,12 @@ impl Source {
     pub fn read_config(&self) -> Result<Config, Problems> {
         let mut config: Config = read_yaml(&self.config)?;
         let mut findings = Findings::default();
-        for name in config.include.clone() {
+        let registered = self
+            .included
+            .iter()
+            .map(|file| file.name.clone())
+            .filter(|name| name.starts_with(REGISTERED));
+        for name in config.include.clone().into_iter().chain(registered) {
             match self.included.iter().find(|file| file.name == name) {
                 Some(file) => include(&mut config, read_yaml(file)?, &name, &mut findings),
                 None => findings.error(&["include", &name], "this file was not supplied"),
@@ -65,10 +73,28 @@ impl Source {
 }
 
 fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findings) {
-    let Config { tenant, include, people, services, upstreams, tools, rules, agents, holds, licenses } =
-        shared;
-    if tenant.is_some() || !include.is_empty() || holds.is_some() || licenses.is_some() {
-        let why = "an included file cannot set `tenant`, `include`, `holds` or `licenses`";
+    let Config {
+        tenant,
+        include,
+        people,
+        services,
+        upstreams,
+        tools,
+        rules,
+        agents,
+        holds,
+        licenses,
+        stops,
+        contracts,
+    } = shared;
+    if tenant.is_some()
+        || !include.is_empty()
+        || holds.is_some()
+        || licenses.is_some()
+        || stops.is_some()
+        || contracts.is_some()
+    {
+        let why = "an included file cannot set `tenant`, `include`, `holds`, `licenses`, `stops` or `contracts`";
         findings.error(&["include", name], why);
     }
     add(&mut config.people, people, "people", name, findings);

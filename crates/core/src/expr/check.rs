@@ -4,22 +4,32 @@ use std::collections::BTreeMap;
 
 use cel::{
     IdedExpr,
-    common::{
-        ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, LiteralValue, operators as op},
-        types::Type as CelType,
-    },
+    common::ast::{CallExpr, ComprehensionExpr, EntryExpr, Expr, operators as op},
 };
 
-use super::functions::{ENV, PRECOMPILED_MATCHES};
+use super::{
+    functions::{ENV, PRECOMPILED_MATCHES},
+    known::{Known, TYPE_NAMES, is_concrete, literal_type},
+};
 use crate::{near, shape::Shape};
 
 const VARIABLES: [&str; 3] = ["args", "agent", "now"];
 const AGENT_FIELDS: [&str; 3] = ["name", "version", "owner"];
-const TYPE_NAMES: [&str; 10] =
-    ["bool", "bytes", "double", "int", "list", "map", "null_type", "string", "type", "uint"];
 const COMMON_FUNCTIONS: [&str; 14] = [
-    "contains", "double", "duration", "endsWith", "int", "lowerAscii", "matches", "size", "split",
-    "startsWith", "string", "timestamp", "trim", "under",
+    "contains",
+    "double",
+    "duration",
+    "endsWith",
+    "int",
+    "lowerAscii",
+    "matches",
+    "size",
+    "split",
+    "startsWith",
+    "string",
+    "timestamp",
+    "trim",
+    "under",
 ];
 const TIMESTAMP: &str = "google.protobuf.Timestamp";
 
@@ -45,6 +55,9 @@ pub(super) fn contradictions(
             checker.errors.push(format!("{result} cannot serve as a key"));
         }
         found.append(&mut checker.errors);
+        for (comparison, message) in checker.impossible {
+            lacking.entry(comparison).or_default().push(message);
+        }
         for (path, message) in checker.missing {
             if checker.tested.contains(&path) {
                 lacking.entry(path).or_default().push(message);
@@ -53,83 +66,11 @@ pub(super) fn contradictions(
             }
         }
     }
-    // A rule over several tools may test for an argument that only some of them have.
+    // A rule over several tools may test for an argument or value that only some of them have.
     let everywhere = lacking.into_values().filter(|messages| messages.len() == tools.len());
     found.extend(everywhere.filter_map(|messages| messages.into_iter().next()));
     found.dedup();
     found
-}
-
-/// What is known of a value before any call.
-#[derive(Clone, Default)]
-struct Known<'s> {
-    /// CEL's names of the types that it may have; empty when any.
-    types: Vec<String>,
-    /// How the policy spells it, if it is a variable or a path.
-    path: Option<String>,
-    shape: Option<Shape<'s>>,
-    literal: Option<String>,
-    elements: Vec<Known<'s>>,
-}
-
-impl<'s> Known<'s> {
-    fn of(name: &str) -> Self {
-        Self { types: vec![name.into()], ..Self::default() }
-    }
-
-    fn at(path: String, shape: Shape<'s>) -> Self {
-        let json_types = shape.types();
-        let types = json_types.iter().map(|name| match *name {
-            "integer" if !json_types.contains(&"number") => "int",
-            "integer" | "number" => "double",
-            "boolean" => "bool",
-            "array" => "list",
-            "object" => "map",
-            "null" => "null_type",
-            other => other,
-        });
-        let types = types.map(String::from).collect();
-        Self { types, path: Some(path), shape: Some(shape), ..Self::default() }
-    }
-
-    fn may_be(&self, names: &[&str]) -> bool {
-        self.types.is_empty() || self.types.iter().any(|name| names.contains(&name.as_str()))
-    }
-
-    fn fits(&self, parameter: &CelType) -> bool {
-        !is_concrete(parameter) || self.may_be(&[parameter.name()])
-    }
-
-    fn comparable_with(&self, other: &Self) -> bool {
-        const NUMBERS: [&str; 3] = ["int", "uint", "double"];
-        self.types.is_empty()
-            || self.types.iter().any(|name| other.may_be(&[name]))
-            || (self.may_be(&NUMBERS) && other.may_be(&NUMBERS))
-    }
-
-    fn element(&self) -> Self {
-        match (&self.path, &self.shape) {
-            (Some(path), Some(shape)) if self.types == ["list"] => {
-                Self::at(format!("{path}[]"), shape.item())
-            }
-            _ => Self::default(),
-        }
-    }
-}
-
-impl std::fmt::Display for Known<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let types = if self.types.is_empty() { "any".into() } else { self.types.join(" or ") };
-        match &self.path {
-            Some(path) => write!(f, "`{path}` ({types})"),
-            None => write!(f, "a value of type {types}"),
-        }
-    }
-}
-
-fn is_concrete(declared: &CelType) -> bool {
-    let name = declared.name();
-    TYPE_NAMES.contains(&name) || name.starts_with("google.protobuf.")
 }
 
 struct Checker<'s> {
@@ -139,14 +80,16 @@ struct Checker<'s> {
     errors: Vec<String>,
     /// Paths that the schema lacks, each with its message.
     missing: BTreeMap<String, String>,
+    /// Comparisons with a value that the schema rules out, each with its message.
+    impossible: BTreeMap<String, String>,
     /// Paths whose presence the expression tests.
     tested: Vec<String>,
 }
 
 impl<'s> Checker<'s> {
     fn new(tool: &'s str, schema: &'s serde_json::Value) -> Self {
-        let (locals, errors, missing, tested) = Default::default();
-        Self { tool, schema, locals, errors, missing, tested }
+        let (locals, errors, missing, impossible, tested) = Default::default();
+        Self { tool, schema, locals, errors, missing, impossible, tested }
     }
 
     fn type_of(&mut self, tree: &IdedExpr) -> Known<'s> {
@@ -173,7 +116,9 @@ impl<'s> Checker<'s> {
                 }
                 Known::of("map")
             }
-            Expr::Struct(_) | Expr::Unspecified => self.fail("messages cannot be built here".into()),
+            Expr::Struct(_) | Expr::Unspecified => {
+                self.fail("messages cannot be built here".into())
+            }
         }
     }
 
@@ -206,7 +151,8 @@ impl<'s> Checker<'s> {
         let path = format!("{parent_path}.{field}");
         let Some(shape) = &parent.shape else {
             if !AGENT_FIELDS.contains(&field) {
-                return self.fail(format!("in `{path}`, {}", near::not_one_of(field, &AGENT_FIELDS)));
+                return self
+                    .fail(format!("in `{path}`, {}", near::not_one_of(field, &AGENT_FIELDS)));
             }
             return Known { path: Some(path), ..Known::of("string") };
         };
@@ -228,7 +174,10 @@ impl<'s> Checker<'s> {
         let result = Known { types: self.type_of(&walk.accu_init).types, ..Known::default() };
         let outer = self.locals.len();
         self.locals.push((walk.accu_var.clone(), result));
-        self.locals.push((walk.iter_var.clone(), range.element()));
+        // With two variables the first is the index or key.
+        self.locals.push((walk.iter_var.clone(), Known::default()));
+        self.locals
+            .push((walk.iter_var2.as_ref().unwrap_or(&walk.iter_var).clone(), range.element()));
         self.type_of(&walk.loop_step);
         let result = self.type_of(&walk.result);
         self.locals.truncate(outer);
@@ -242,7 +191,8 @@ impl<'s> Checker<'s> {
     }
 
     fn compare(&mut self, left: &Known<'s>, right: &Known<'s>, exactly: bool) {
-        if !left.comparable_with(right) {
+        let is_null = |value: &Known<'_>| exactly && value.types == ["null_type"];
+        if !left.comparable_with(right) && !is_null(left) && !is_null(right) {
             let tool = self.tool;
             self.fail(format!("for {tool}, {left} cannot be compared with {right}"));
         }
@@ -250,7 +200,9 @@ impl<'s> Checker<'s> {
             if let (true, Some(shape), Some(text)) = (exactly, &value.shape, &other.literal)
                 && let Some(choices) = shape.choices().filter(|c| !c.contains(&text.as_str()))
             {
-                self.fail(format!("{value} is never that: {}", near::not_one_of(text, &choices)));
+                let message =
+                    format!("{value} is never that: {}", near::not_one_of(text, &choices));
+                self.impossible.insert(format!("{:?} == {text}", value.path), message);
             }
         }
     }
@@ -286,12 +238,18 @@ impl<'s> Checker<'s> {
                 };
                 return if certain { found } else { Known::default() };
             }
-            (op::NEGATE, [operand]) => return Known { types: operand.types.clone(), ..Known::default() },
+            (op::NEGATE, [operand]) => {
+                return Known { types: operand.types.clone(), ..Known::default() };
+            }
             (op::ADD | op::SUBSTRACT | op::MULTIPLY | op::DIVIDE | op::MODULO, [left, right]) => {
                 return self.arithmetic(left, right);
             }
             (name, _) => {
-                return self.function(qualified.as_deref().unwrap_or(name), target.is_some(), &args);
+                return self.function(
+                    qualified.as_deref().unwrap_or(name),
+                    target.is_some(),
+                    &args,
+                );
             }
         }
         Known::of("bool")
@@ -313,7 +271,8 @@ impl<'s> Checker<'s> {
         if left.types.is_empty() || right.types.is_empty() || is_time(left) && is_time(right) {
             return Known::default();
         }
-        let types: Vec<_> = left.types.iter().filter(|t| right.types.contains(t)).cloned().collect();
+        let types: Vec<_> =
+            left.types.iter().filter(|t| right.types.contains(t)).cloned().collect();
         if types.is_empty() {
             let advice = "CEL does not mix types: write 2.0 for 2, or use double(…)";
             return self.fail(format!("{left} and {right} cannot be combined. {advice}"));
@@ -324,7 +283,8 @@ impl<'s> Checker<'s> {
     fn function(&mut self, name: &str, is_member: bool, args: &[Known<'s>]) -> Known<'s> {
         let shown = if name == PRECOMPILED_MATCHES { "matches" } else { name };
         let Some(declared) = ENV.function(name) else {
-            return self.fail(format!("unknown function `{name}`{}", near::hint(name, COMMON_FUNCTIONS)));
+            return self
+                .fail(format!("unknown function `{name}`{}", near::hint(name, COMMON_FUNCTIONS)));
         };
         let fitting = declared.overloads().filter(|overload| {
             overload.is_member_function() == is_member
@@ -334,7 +294,8 @@ impl<'s> Checker<'s> {
         let results: Vec<_> = fitting.map(|overload| overload.result_type()).collect();
         if results.is_empty() {
             let args: Vec<_> = args.iter().map(Known::to_string).collect();
-            return self.fail(format!("`{shown}` cannot be called this way on {}", args.join(", ")));
+            return self
+                .fail(format!("`{shown}` cannot be called this way on {}", args.join(", ")));
         }
         let mut types: Vec<_> = results.iter().map(|result| result.name().to_owned()).collect();
         types.dedup();
@@ -342,17 +303,5 @@ impl<'s> Checker<'s> {
             types.clear();
         }
         Known { types, ..Known::default() }
-    }
-}
-
-fn literal_type<'s>(literal: &LiteralValue) -> Known<'s> {
-    match literal {
-        LiteralValue::String(text) => Known { literal: Some(text.inner().into()), ..Known::of("string") },
-        LiteralValue::Boolean(_) => Known::of("bool"),
-        LiteralValue::Bytes(_) => Known::of("bytes"),
-        LiteralValue::Double(_) => Known::of("double"),
-        LiteralValue::Int(_) => Known::of("int"),
-        LiteralValue::UInt(_) => Known::of("uint"),
-        LiteralValue::Null => Known::of("null_type"),
     }
 }

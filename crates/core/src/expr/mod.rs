@@ -2,6 +2,7 @@
 
 mod check;
 mod functions;
+mod known;
 mod values;
 
 use std::{collections::BTreeSet, sync::Arc};
@@ -40,7 +41,8 @@ impl Reads {
 
     fn collect(&mut self, tree: &mut IdedExpr) {
         match &mut tree.expr {
-            Expr::Select(select) if matches!(&select.operand.expr, Expr::Ident(v) if v == "args") => {
+            Expr::Select(select) if matches!(&select.operand.expr, Expr::Ident(v) if v == "args") =>
+            {
                 self.arguments.insert(select.field.clone());
             }
             Expr::Ident(variable) => {
@@ -59,7 +61,8 @@ impl Expression {
             return Err(format!("an expression may be at most {MAX_SOURCE_BYTES} bytes long"));
         }
         let mut tree = functions::ENV.parser().parse(source).map_err(|failed| {
-            let first = failed.errors.first().map(|e| format!("{} at character {}", e.msg, e.pos.1));
+            let first =
+                failed.errors.first().map(|e| format!("{} at character {}", e.msg, e.pos.1));
             format!("this is not valid CEL: {}", first.unwrap_or_default())
         })?;
         functions::precompile_patterns(&mut tree)?;
@@ -69,7 +72,11 @@ impl Expression {
     }
 
     /// Why the expression cannot work on these tools, each given by name and input schema.
-    pub fn contradictions(&self, tools: &[(&str, &serde_json::Value)], wanted: Wanted) -> Vec<String> {
+    pub fn contradictions(
+        &self,
+        tools: &[(&str, &serde_json::Value)],
+        wanted: Wanted,
+    ) -> Vec<String> {
         check::contradictions(&self.tree, tools, wanted)
     }
 }
@@ -93,7 +100,8 @@ impl Scope {
         now: Time,
     ) -> Result<Self, String> {
         let mut context = Context::with_env(Arc::clone(&functions::ENV));
-        context.add_variable_as_val("args", values::arguments(reads, arguments, &Shape::of(schema))?);
+        context
+            .add_variable_as_val("args", values::arguments(reads, arguments, &Shape::of(schema))?);
         if reads.agent {
             context.add_variable_as_val("agent", values::asker(asker));
         }

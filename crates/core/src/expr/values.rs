@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use cel::common::{
-    types::{CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelTimestamp},
+    types::{
+        CelBool, CelDouble, CelInt, CelList, CelMap, CelMapKey, CelNull, CelString, CelTimestamp,
+    },
     value::Val,
 };
 use serde_json::{Number, Value};
@@ -11,6 +13,7 @@ use serde_json::{Number, Value};
 use super::{Asker, Reads};
 use crate::{
     Time,
+    arguments::folded,
     json::{Document, pointer_step},
     shape::Shape,
 };
@@ -21,11 +24,17 @@ const INEXACT: &str = "a number has more digits than a rule can judge exactly";
 
 pub(super) fn arguments(reads: &Reads, arguments: &Document, shape: &Shape<'_>) -> Converted {
     let members = arguments.value.as_object().into_iter().flatten();
+    members
+        .clone()
+        .try_for_each(|(name, _)| refuse_lookalike(name, reads.arguments.iter(), shape))?;
     let read = members.filter(|(name, _)| reads.all_arguments || reads.arguments.contains(*name));
     map(read.map(|(name, value)| {
         let exact = arguments.inexact.is_empty()
             || arguments.inexact_under(&pointer_step(name)).next().is_none();
-        (name.as_str(), if exact { convert(value, &shape.property(name)) } else { Err(INEXACT.into()) })
+        (
+            name.as_str(),
+            if exact { convert(value, &shape.property(name)) } else { Err(INEXACT.into()) },
+        )
     }))
 }
 
@@ -37,7 +46,8 @@ pub(super) fn asker(asker: &Asker<'_>) -> Box<dyn Val> {
 }
 
 pub(super) fn time(now: Time) -> Converted {
-    let moment = chrono::DateTime::from_timestamp_millis(now.0).ok_or("the clock is out of range")?;
+    let moment =
+        chrono::DateTime::from_timestamp_millis(now.0).ok_or("the clock is out of range")?;
     Ok(Box::new(CelTimestamp::from(moment.fixed_offset())))
 }
 
@@ -61,9 +71,28 @@ fn convert(value: &Value, shape: &Shape<'_>) -> Converted {
             let items = items.iter().map(|item| convert(item, &shape));
             Ok(Box::new(CelList::from(items.collect::<Result<Vec<_>, _>>()?)))
         }
-        Value::Object(members) => map(members
-            .iter()
-            .map(|(name, value)| (name.as_str(), convert(value, &shape.property(name))))),
+        Value::Object(members) => {
+            members
+                .keys()
+                .try_for_each(|name| refuse_lookalike(name, shape.property_names(), shape))?;
+            map(members
+                .iter()
+                .map(|(name, value)| (name.as_str(), convert(value, &shape.property(name)))))
+        }
+    }
+}
+
+/// Some upstreams match keys without regard to case, and would act on the one not judged.
+fn refuse_lookalike<'a>(
+    name: &str,
+    mut judged: impl Iterator<Item = &'a String>,
+    shape: &Shape<'_>,
+) -> Result<(), String> {
+    match judged.find(|judged| *judged != name && folded(judged).eq(folded(name))) {
+        Some(judged) if !shape.property_names().any(|declared| declared == name) => {
+            Err(format!("`{name}` must be spelt `{judged}`"))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -72,7 +101,9 @@ fn number(value: &Number, shape: &Shape<'_>) -> Converted {
     let float = value.as_f64().ok_or(INEXACT)?;
     match (value.as_i64(), shape.types().contains(&"number")) {
         (Some(whole), false) => Ok(Box::new(CelInt::from(whole))),
-        (Some(whole), true) if whole.unsigned_abs() < 1 << 53 => Ok(Box::new(CelDouble::from(float))),
+        (Some(whole), true) if whole.unsigned_abs() < 1 << 53 => {
+            Ok(Box::new(CelDouble::from(float)))
+        }
         (None, _) if value.is_f64() => Ok(Box::new(CelDouble::from(float))),
         _ => Err(INEXACT.into()),
     }
@@ -87,6 +118,8 @@ pub(super) fn key(value: &cel::Value) -> Result<Value, String> {
         cel::Value::Float(number) => Ok(number.to_string().into()),
         cel::Value::Bool(value) => Ok((*value).into()),
         cel::Value::List(items) => items.iter().map(key).collect(),
-        other => Err(format!("it gave a {}, not text, a number or a list of them", other.type_of())),
+        other => {
+            Err(format!("it gave a {}, not text, a number or a list of them", other.type_of()))
+        }
     }
 }

@@ -27,8 +27,8 @@ pub struct Document {
 
 impl Document {
     pub fn parse(json: &str) -> Result<Self, serde_json::Error> {
-        let numbers =
-            tokens(json).filter(|token| token.starts_with(|c: char| c == '-' || c.is_ascii_digit()));
+        let numbers = tokens(json)
+            .filter(|token| token.starts_with(|c: char| c == '-' || c.is_ascii_digit()));
         let mut reading = Reading { numbers, skipped: 0, depth: 0, inexact: vec![] };
         let mut parser = serde_json::Deserializer::from_str(json);
         let value = (&mut reading).deserialize(&mut parser)?;

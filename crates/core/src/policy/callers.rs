@@ -3,13 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use super::{
-    Grant,
+    Action, Grant, Tool,
     names::{self, Listed},
 };
 use crate::{
     Name, Span,
     config::{AgentConfig, Config, Findings},
-    near,
+    near, pattern,
 };
 
 pub struct Person {
@@ -21,9 +21,68 @@ pub struct Agent {
     pub(super) grant: Grant,
 }
 
+impl Agent {
+    /// Whether its list of actions, if it has one, has this action of a granted tool.
+    pub fn may(&self, action: &Action) -> bool {
+        self.contract
+            .actions
+            .as_ref()
+            .is_none_or(|actions| actions.iter().any(|name| action.is_named(name)))
+    }
+
+    pub fn is_prohibited(&self, tool: &str) -> bool {
+        self.contract.prohibited.iter().flatten().any(|name| pattern::matches(name, tool))
+    }
+
+    /// Takes away the tools that are prohibited, or touch data that it may not.
+    fn narrow(&mut self, name: &str, tools: &[Tool], listed: &Listed<'_>, findings: &mut Findings) {
+        let mut granted = std::mem::take(&mut self.grant.0);
+        for (tool, granted) in tools.iter().zip(&mut granted).filter(|(_, granted)| **granted) {
+            let lacking = tool
+                .config
+                .data
+                .iter()
+                .find(|class| !self.contract.data.iter().flatten().any(|own| own == *class));
+            *granted = lacking.is_none() && !self.is_prohibited(&tool.name);
+            if let Some(class) = lacking.filter(|_| !self.is_prohibited(&tool.name)) {
+                let why = format!(
+                    "{name} does not get `{}`, since its `data` lacks `{class}`",
+                    tool.name
+                );
+                findings.warning(&["agents", name, "tools"], why);
+            }
+        }
+        for tool in self.contract.prohibited.iter().flatten() {
+            if names::matching(&listed.catalog.tools, tool).next().is_none()
+                && let Some(why) = listed.catalog.dangling(tool)
+            {
+                findings.error(&["agents", name, "prohibited", tool], why);
+            }
+        }
+        let all = || tools.iter().flat_map(Tool::actions);
+        for action in self
+            .contract
+            .actions
+            .iter()
+            .flatten()
+            .filter(|named| !all().any(|action| action.is_named(named)))
+        {
+            if listed.catalog.dangling(action).is_some() {
+                let hint = near::hint(action, all().map(|action| &action.name));
+                findings.error(
+                    &["agents", name, "actions", action],
+                    format!("no listed tool has the action `{action}`{hint}"),
+                );
+            }
+        }
+        self.grant.0 = granted;
+    }
+}
+
 pub(super) fn register(
     config: &Config,
     listed: &Listed<'_>,
+    tools: &[Tool],
     findings: &mut Findings,
 ) -> (HashMap<Name, Person>, HashMap<Name, Agent>) {
     check_names(config, findings);
@@ -43,13 +102,16 @@ pub(super) fn register(
         Grant(granted)
     };
     let people = config.people.iter();
-    let people = people.map(|(name, p)| (name.clone(), Person { grant: grant("people", name, &p.tools) }));
+    let people =
+        people.map(|(name, p)| (name.clone(), Person { grant: grant("people", name, &p.tools) }));
     let people = people.collect();
     let agents = config.agents.iter().map(|(name, contract)| {
         let grant = grant("agents", name, &contract.tools);
         (name.clone(), Agent { contract: contract.clone(), grant })
     });
-    (people, agents.collect())
+    let mut agents: HashMap<_, _> = agents.collect();
+    agents.iter_mut().for_each(|(name, agent)| agent.narrow(name, tools, listed, findings));
+    (people, agents)
 }
 
 fn check_names(config: &Config, findings: &mut Findings) {
@@ -60,7 +122,8 @@ fn check_names(config: &Config, findings: &mut Findings) {
     for (section, name) in people.chain(services).chain(agents) {
         names::check(name, &[section, name], findings);
         if !seen.insert(name) {
-            let why = format!("`{name}` is taken: people, services and agents share one set of names");
+            let why =
+                format!("`{name}` is taken: people, services and agents share one set of names");
             findings.error(&[section, name], why);
         }
     }
@@ -70,12 +133,38 @@ fn check_contract(name: &str, agent: &AgentConfig, config: &Config, findings: &m
     if let Some(owner) = agent.owner.as_ref().filter(|owner| !config.people.contains_key(*owner)) {
         findings.error(&["agents", name, "owner"], no_such_person(owner, config));
     }
+    for question in config.contracts.iter().flat_map(|contracts| &contracts.require) {
+        if let Some(keys) = question.unstated(agent) {
+            findings.error(
+                &["agents", name],
+                format!("this tenant requires an answer on `{question}`: give {name} {keys}"),
+            );
+        }
+    }
+    if agent.on_failure.garbled_calls == Some(0) {
+        findings.error(
+            &["agents", name, "on_failure", "garbled_calls"],
+            "this is a count of at least 1",
+        );
+    }
+    for class in agent.data.iter().flatten() {
+        let classes = || config.tools.values().flat_map(|tool| &tool.data);
+        if !classes().any(|known| known == class) {
+            findings.warning(
+                &["agents", name, "data", class],
+                format!("no tool has the data class `{class}`{}", near::hint(class, classes())),
+            );
+        }
+    }
     if agent.budget.expires_in == Span::ZERO {
         let why = "a session that expires at once would renew its budget on every call";
         findings.error(&["agents", name, "budget", "expires_in"], why);
     }
     for upstream in agent.resources.keys().filter(|name| !config.upstreams.contains_key(*name)) {
-        let why = format!("there is no upstream `{upstream}`{}", near::hint(upstream, config.upstreams.keys()));
+        let why = format!(
+            "there is no upstream `{upstream}`{}",
+            near::hint(upstream, config.upstreams.keys())
+        );
         findings.error(&["agents", name, "resources", upstream], why);
     }
     for prompt in &agent.prompts {

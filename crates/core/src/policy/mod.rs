@@ -4,19 +4,18 @@ mod callers;
 mod names;
 mod rules;
 mod tools;
+mod upstreams;
 
 use std::collections::{BTreeMap, HashMap};
 
 pub use callers::{Agent, Person};
 pub use rules::Rule;
 pub use tools::{Action, Tool};
+pub use upstreams::check_upstreams;
 
 use crate::{
     Actor, Level, Name, Role, Span, Verdict,
-    config::{
-        Config, Findings, HoldsConfig, LicensesConfig, Lock, Problem, Problems, Source,
-        TransportName, UpstreamConfig,
-    },
+    config::{Config, Findings, HoldsConfig, LicensesConfig, Lock, Problem, Problems, Source},
     pattern,
 };
 
@@ -45,14 +44,15 @@ impl Policy {
         let lock = source.read_lock()?;
         let mut findings = Findings::default();
         check_settings(&config, &mut findings);
-        check_upstreams(&config, &lock, &mut findings);
+        upstreams::check(&config, &mut findings);
+        upstreams::check_locked(&config, &lock, &mut findings);
         let catalog = names::Catalog::new(&config, &lock);
         let mut tools = tools::list(&config, &catalog, &mut findings);
         let index: BTreeMap<Name, usize> =
             tools.iter().enumerate().map(|(at, tool)| (tool.name.clone(), at)).collect();
         let listed = names::Listed { catalog: &catalog, index: &index };
         rules::attach(&config, &listed, &mut tools, &mut findings);
-        let (people, agents) = callers::register(&config, &listed, &mut findings);
+        let (people, agents) = callers::register(&config, &listed, &tools, &mut findings);
         Ok(Self {
             warnings: findings.located_in(source)?,
             tenant: config.tenant(),
@@ -85,7 +85,11 @@ impl Policy {
     }
 
     pub fn caller_names(&self) -> impl Iterator<Item = &Name> {
-        self.config.people.keys().chain(self.config.services.keys()).chain(self.config.agents.keys())
+        self.config
+            .people
+            .keys()
+            .chain(self.config.services.keys())
+            .chain(self.config.agents.keys())
     }
 
     pub fn knows(&self, actor: &Actor) -> bool {
@@ -133,16 +137,31 @@ impl Policy {
     /// The granted tools that the caller's level does not rule out whatever the arguments.
     pub fn shown_tools(&self, actor: &Actor) -> impl Iterator<Item = &Tool> + use<'_> {
         let level = self.ceiling(actor);
-        let usable = move |action: &Action| action.tier.verdict_at(level) != Verdict::Deny;
+        let agent = actor.agent().and_then(|name| self.agent(name));
+        let usable = move |action: &Action| {
+            action.tier.verdict_at(level) != Verdict::Deny
+                && agent.is_none_or(|agent| agent.may(action))
+        };
         self.granted_tools(actor).filter(move |tool| tool.actions().any(usable))
+    }
+
+    /// In order of tool.
+    pub fn granted_actions(
+        &self,
+        actor: &Actor,
+    ) -> impl Iterator<Item = (&Tool, &Action)> + use<'_> {
+        let agent = actor.agent().and_then(|name| self.agent(name));
+        let actions = self
+            .granted_tools(actor)
+            .flat_map(|tool| tool.actions().map(move |action| (tool, action)));
+        actions.filter(move |(_, action)| agent.is_none_or(|agent| agent.may(action)))
     }
 
     /// The upstream that the caller may read this resource from.
     pub fn resource_upstream(&self, actor: &Actor, uri: &str) -> Option<&Name> {
         let grants = &self.agent(actor.agent()?)?.contract.resources;
-        let covers = |granted: &String| {
-            granted == uri || !may_climb(uri) && pattern::matches(granted, uri)
-        };
+        let covers =
+            |granted: &String| granted == uri || !may_climb(uri) && pattern::matches(granted, uri);
         grants.iter().find(|(_, uris)| uris.iter().any(covers)).map(|(upstream, _)| upstream)
     }
 
@@ -151,7 +170,8 @@ impl Policy {
         let grants = &self.agent(actor.agent()?)?.contract.prompts;
         grants.iter().find(|granted| pattern::matches(granted, name))?;
         let candidates = self.config.upstreams.keys();
-        let candidates = candidates.filter_map(|up| Some((up, name.strip_prefix(&self.prefix(up))?)));
+        let candidates =
+            candidates.filter_map(|up| Some((up, name.strip_prefix(&self.prefix(up))?)));
         candidates.min_by_key(|(_, own_name)| own_name.len())
     }
 
@@ -179,39 +199,13 @@ fn check_settings(config: &Config, findings: &mut Findings) {
     }
     let licenses = config.licenses.unwrap_or_default();
     if !(licenses.pass_rate > 0.0 && licenses.pass_rate <= 1.0) {
-        findings.error(&["licenses", "pass_rate"], "this is a share above 0 and at most 1, such as 0.95");
+        findings.error(
+            &["licenses", "pass_rate"],
+            "this is a share above 0 and at most 1, such as 0.95",
+        );
     }
     if licenses.min_cases == 0 {
         findings.error(&["licenses", "min_cases"], "a license needs at least one case");
-    }
-}
-
-fn check_upstreams(config: &Config, lock: &Lock, findings: &mut Findings) {
-    for (name, upstream) in &config.upstreams {
-        let path = ["upstreams", name];
-        names::check(name, &path, findings);
-        if let Err(why) = check_transport(upstream) {
-            findings.error(&path, why);
-        }
-        if upstream.timeout == Span::ZERO {
-            findings.error(&["upstreams", name, "timeout"], "no call could finish in no time");
-        }
-        if !lock.upstreams.contains_key(name) {
-            let why = "its tools are not locked, so none is checked or can run; run `ambit lock`";
-            findings.warning(&path, format!("`{name}`: {why}"));
-        }
-    }
-}
-
-fn check_transport(upstream: &UpstreamConfig) -> Result<(), &'static str> {
-    let for_command = !upstream.args.is_empty() || !upstream.env.is_empty() || upstream.cwd.is_some();
-    match (&upstream.command, &upstream.url, upstream.transport) {
-        (Some(_), Some(_), _) | (None, None, _) => Err("an upstream has either `command` or `url`"),
-        (Some(_), _, Some(TransportName::Http)) => Err("`type: http` needs `url`"),
-        (_, Some(_), Some(TransportName::Stdio)) => Err("`type: stdio` needs `command`"),
-        (Some(_), ..) if !upstream.headers.is_empty() => Err("`headers` go with `url`"),
-        (_, Some(_), _) if for_command => Err("`args`, `env` and `cwd` go with `command`"),
-        _ => Ok(()),
     }
 }
 
@@ -221,5 +215,7 @@ pub fn tool_names<'l>(
     lock: &'l Lock,
 ) -> Vec<(Name, &'l Name, &'l crate::tool::Definition)> {
     let tools = names::Catalog::new(config, lock).tools.into_iter();
-    tools.flat_map(|(name, all)| all.into_iter().map(move |(up, def)| (name.clone(), up, def))).collect()
+    tools
+        .flat_map(|(name, all)| all.into_iter().map(move |(up, def)| (name.clone(), up, def)))
+        .collect()
 }

@@ -22,7 +22,8 @@ pub(super) fn check(name: &str, path: &[&str], findings: &mut Findings) {
     let ascii_only = matches!(path.first(), Some(&("tenant" | "upstreams")));
     let valid = if ascii_only { name.chars().all(is_plain) } else { name.chars().all(allowed) };
     if !valid || name.is_empty() || name.len() > LONGEST_NAME {
-        let why = format!("`{name}` is not a name: use up to {LONGEST_NAME} letters, digits, `_` or `-`");
+        let why =
+            format!("`{name}` is not a name: use up to {LONGEST_NAME} letters, digits, `_` or `-`");
         findings.error(path, why);
     }
 }
@@ -69,9 +70,11 @@ impl<'l> Catalog<'l> {
 fn public_name(prefix: &str, own_name: &str, siblings: &[Definition]) -> String {
     let plain = |name: &str| name.replace(|c| !is_plain(c), "_");
     let (own_plain, mut name) = (plain(own_name), plain(&format!("{prefix}{own_name}")));
-    let lookalike = |other: &Definition| other.name() != own_name && plain(other.name()) == own_plain;
+    let lookalike =
+        |other: &Definition| other.name() != own_name && plain(other.name()) == own_plain;
     if name.len() > LONGEST_TOOL_NAME || own_plain != own_name && siblings.iter().any(lookalike) {
-        let tag = format!("_{:.8}", Digest::of(&[prefix.as_bytes(), own_name.as_bytes()]).to_string());
+        let tag =
+            format!("_{:.8}", Digest::of(&[prefix.as_bytes(), own_name.as_bytes()]).to_string());
         name.truncate(LONGEST_TOOL_NAME - tag.len());
         name.push_str(&tag);
     }
@@ -85,7 +88,9 @@ pub(super) fn matching<'m, V>(
     let stem = name.split('*').next().unwrap_or(name);
     let most = if pattern::is_pattern(name) { usize::MAX } else { 1 };
     let from_stem = map.range::<str, _>((Bound::Included(stem), Bound::Unbounded)).take(most);
-    from_stem.take_while(move |(key, _)| key.starts_with(stem)).filter(move |(key, _)| pattern::matches(name, key))
+    from_stem
+        .take_while(move |(key, _)| key.starts_with(stem))
+        .filter(move |(key, _)| pattern::matches(name, key))
 }
 
 /// The tools that the policy lists, by position.
@@ -106,7 +111,10 @@ impl Listed<'_> {
             }
             let path = [path, &[name]].concat();
             if matching(&self.catalog.tools, name).next().is_some() {
-                findings.warning(&path, format!("`{name}` is not listed under `tools`, so it never runs"));
+                findings.warning(
+                    &path,
+                    format!("`{name}` is not listed under `tools`, so it never runs"),
+                );
             } else if let Some(why) = self.catalog.dangling(name) {
                 findings.error(&path, why);
             }

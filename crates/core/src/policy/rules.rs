@@ -17,7 +17,12 @@ pub struct Rule {
     pub(crate) require: Expression,
 }
 
-pub(super) fn attach(config: &Config, listed: &Listed<'_>, tools: &mut [Tool], findings: &mut Findings) {
+pub(super) fn attach(
+    config: &Config,
+    listed: &Listed<'_>,
+    tools: &mut [Tool],
+    findings: &mut Findings,
+) {
     let mut seen = HashSet::new();
     for rule in &config.rules {
         let name: &str = &rule.name;
@@ -26,7 +31,8 @@ pub(super) fn attach(config: &Config, listed: &Listed<'_>, tools: &mut [Tool], f
             findings.error(&["rules", name], format!("two rules are named `{name}`"));
         }
         if rule.tools.is_empty() {
-            findings.error(&["rules", name, "tools"], "this rule covers no tool; `\"*\"` covers all");
+            findings
+                .error(&["rules", name, "tools"], "this rule covers no tool; `\"*\"` covers all");
         }
         let covered = listed.select(&rule.tools, &["rules", name, "tools"], findings);
         let path = ["rules", name, "require"];

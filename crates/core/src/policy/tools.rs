@@ -12,6 +12,7 @@ use crate::{
     arguments::Schema,
     config::{Config, Findings, ToolConfig},
     expr::{Expression, Reads, Wanted},
+    judge::{Operation, Target},
     pattern,
     tool::Definition,
 };
@@ -23,6 +24,14 @@ pub struct Action {
     /// The tool's name, or `TOOL.ACTION` for one told apart by its arguments.
     pub name: Name,
     pub tier: Tier,
+}
+
+impl Action {
+    /// By its whole name or a pattern, or by its own name without the tool's.
+    pub fn is_named(&self, name: &str) -> bool {
+        pattern::matches(name, &self.name)
+            || self.name.split_once('.').is_some_and(|(_, own)| own == name)
+    }
 }
 
 pub struct Tool {
@@ -46,19 +55,36 @@ impl Tool {
         std::iter::once(&self.plain_action).chain(conditional)
     }
 
+    pub fn target(&self, action: &Action) -> Target {
+        Target {
+            operation: Operation::Tool,
+            upstream: Some(self.upstream.clone()),
+            tool: Some(self.name.clone()),
+            action: (action.name != self.name).then(|| action.name.clone()),
+            tier: Some(action.tier),
+        }
+    }
+
     /// What it takes to approve a held call of this tier.
     pub fn terms(&self, tier: Tier) -> Terms {
-        let usual = if tier == Tier::Irreversible { Proof::Passkey } else { Proof::Token };
         Terms {
             approvers: Arc::clone(&self.approvers),
             approvals: self.config.approvals,
-            proof: self.config.proof.unwrap_or(usual),
+            proof: proof(&self.config, tier),
         }
     }
 
     pub(crate) fn input_schema(&self) -> &serde_json::Value {
         self.definition.input_schema().unwrap_or(&serde_json::Value::Null)
     }
+}
+
+fn tiers(tool: &ToolConfig) -> impl Iterator<Item = Tier> {
+    tool.actions.values().map(|action| action.tier).chain([tool.tier])
+}
+
+fn proof(tool: &ToolConfig, tier: Tier) -> Proof {
+    tool.proof.unwrap_or(if tier >= Tier::Irreversible { Proof::Passkey } else { Proof::Token })
 }
 
 /// One entry under `tools`, which may stand for many.
@@ -101,9 +127,14 @@ fn choose<'l, 'c>(
 ) -> Option<&'l Listing<'c>> {
     let rank = |listing: &&Listing<'_>| (!pattern::is_pattern(listing.key), listing.config.tier);
     let chosen = candidates.iter().copied().max_by_key(rank)?;
-    let ties = |other: &&&Listing<'_>| rank(other) == rank(&chosen) && other.config != chosen.config;
-    if let Some(other) = candidates.iter().find(ties) {
-        let why = format!("`{name}` matches both `{}` and `{}`, which differ", chosen.key, other.key);
+    let clashes = |other: &&&Listing<'_>| {
+        other.config != chosen.config && (rank(other) == rank(&chosen) || !chosen.outweighs(other))
+    };
+    if pattern::is_pattern(chosen.key)
+        && let Some(other) = candidates.iter().find(clashes)
+    {
+        let why =
+            format!("`{name}` matches both `{}` and `{}`, which differ", chosen.key, other.key);
         findings.error(&["tools", chosen.key], why + "; list it by name");
     }
     Some(chosen)
@@ -127,6 +158,20 @@ impl<'c> Listing<'c> {
         Self { key, config: Arc::new(tool.clone()), approvers, conditions, once }
     }
 
+    /// Whether taking this entry in place of the other drops none of the other's guards.
+    fn outweighs(&self, other: &Self) -> bool {
+        let (mine, theirs) = (&*self.config, &*other.config);
+        (mine.actions == theirs.actions || tiers(mine).min() >= tiers(theirs).max())
+            && self.approvers.iter().all(|name| other.approvers.contains(name))
+            && mine.approvals >= theirs.approvals
+            && (theirs.once.is_none() || mine.once == theirs.once)
+            && tiers(mine).all(|own| {
+                tiers(theirs)
+                    .filter(|tier| *tier <= own)
+                    .all(|tier| proof(mine, own) >= proof(theirs, tier))
+            })
+    }
+
     fn tool(
         &self,
         name: &Name,
@@ -141,11 +186,13 @@ impl<'c> Listing<'c> {
             return None;
         };
         if name.starts_with(RESERVED_PREFIX) {
-            findings.error(&path, format!("names that start with `{RESERVED_PREFIX}` are Ambit's own"));
+            findings
+                .error(&path, format!("names that start with `{RESERVED_PREFIX}` are Ambit's own"));
         }
         let schema = definition.input_schema().filter(|schema| schema.is_object());
         let schema = schema.ok_or_else(|| "it has none".to_owned()).and_then(Schema::compile);
-        let withheld = |why| format!("`{name}` is withheld, since its input schema is not valid: {why}");
+        let withheld =
+            |why| format!("`{name}` is withheld, since its input schema is not valid: {why}");
         let schema = schema.map_err(|why| findings.warning(&path, withheld(why))).ok()?;
         let conditional = self.conditions.iter().map(|(action, tier, when)| {
             (Arc::clone(when), Action { name: format!("{name}.{action}").into(), tier: *tier })
@@ -171,7 +218,8 @@ impl<'c> Listing<'c> {
         if self.conditions.is_empty() && self.once.is_none() {
             return;
         }
-        let own: Vec<_> = tools.iter().filter(|tool| Arc::ptr_eq(&tool.config, &self.config)).collect();
+        let own: Vec<_> =
+            tools.iter().filter(|tool| Arc::ptr_eq(&tool.config, &self.config)).collect();
         for (name, _, when) in &self.conditions {
             let path = ["tools", self.key, "actions", name, "when"];
             check_expression(when, &own, Wanted::Condition, &path, findings);
@@ -194,10 +242,18 @@ pub(super) fn check_expression(
         // Variables and functions can be checked with no schema at all.
         schemas.push(("this tool", &serde_json::Value::Null));
     }
-    expression.contradictions(&schemas, wanted).into_iter().for_each(|why| findings.error(path, why));
+    expression
+        .contradictions(&schemas, wanted)
+        .into_iter()
+        .for_each(|why| findings.error(path, why));
 }
 
-fn approvers(key: &str, tool: &ToolConfig, config: &Config, findings: &mut Findings) -> Arc<[Name]> {
+fn approvers(
+    key: &str,
+    tool: &ToolConfig,
+    config: &Config,
+    findings: &mut Findings,
+) -> Arc<[Name]> {
     let has_role = |name: &Name| config.people.get(name).map(|p| p.roles.contains(&Role::Approver));
     for name in tool.approvers.iter().flatten() {
         let path = ["tools", key, "approvers", name];
@@ -210,8 +266,7 @@ fn approvers(key: &str, tool: &ToolConfig, config: &Config, findings: &mut Findi
     let named = |name: &&Name| tool.approvers.as_ref().is_none_or(|named| named.contains(name));
     let everyone = config.people.keys().filter(|name| has_role(name) == Some(true));
     let approvers: Arc<[Name]> = everyone.filter(named).cloned().collect();
-    let tiers = || tool.actions.values().map(|action| action.tier).chain([tool.tier]);
-    let may_be_held = tiers().any(|tier| (Tier::Reversible..Tier::Rules).contains(&tier));
+    let may_be_held = tiers(tool).any(|tier| (Tier::Reversible..Tier::Rules).contains(&tier));
     if tool.approvals == 0 {
         findings.error(&["tools", key, "approvals"], "a held call needs at least one approval");
     } else if may_be_held && approvers.len() < usize::from(tool.approvals) {

@@ -65,6 +65,15 @@ impl Rows for Memory {
         Ok(())
     }
 
+    fn thread(&mut self, seq: u64) -> Read<Vec<Entry>> {
+        Ok(self
+            .entries
+            .iter()
+            .filter(|entry| entry.seq == seq || entry.event.thread() == Some(seq))
+            .cloned()
+            .collect())
+    }
+
     fn call(&mut self, seq: u64) -> Read<Option<Call>> {
         Ok(self.calls.get(&seq).cloned().or_else(|| Call::from_entries(self.entries_of(seq))))
     }

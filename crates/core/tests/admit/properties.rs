@@ -222,7 +222,7 @@ proptest! {
                 _ => {}
             }
             if let Some(id) = entry.event.call().filter(|_| entry.event.status().is_some_and(Status::is_pending)) {
-                prop_assert!(!stops.values().any(|stop| stop.covers(&world.rows.calls[&id.seq].asked.by)));
+                prop_assert!(!stops.values().any(|stop| stop.covers(&world.rows.calls[&id.seq].asked.work())));
             }
         }
         prop_assert!(spent.values().all(|calls| *calls <= BUDGET), "{spent:?}");

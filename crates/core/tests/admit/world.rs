@@ -115,7 +115,15 @@ impl World {
         *text = text.replace(from, to);
         let owner = self.principal("dana");
         self.policy = Arc::new(Policy::load(&self.source).unwrap());
-        admit::change(&mut self.rows, &owner, &self.policy, sealed(to), true).unwrap();
+        let direction = ambit_core::compare::Direction::Loosens;
+        let draft = admit::Draft {
+            source: sealed(to),
+            preview: None,
+            direction,
+            from_file: true,
+            rolls_back_to: None,
+        };
+        admit::change(&mut self.rows, &owner, &self.policy, draft).unwrap();
     }
 
     pub fn pass(&mut self, time: &str) {

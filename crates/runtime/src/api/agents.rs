@@ -1,4 +1,8 @@
-use ambit_core::{Actor, Level, Name, Reason, SessionId, Span, StopId, Tier, Time, Verdict};
+use std::collections::BTreeSet;
+
+use ambit_core::{
+    Actor, Level, Name, Reason, SessionId, Span, StopId, Tier, Time, Verdict, contract,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -10,6 +14,8 @@ pub enum AgentState {
     Degraded,
     /// A stop covers it.
     Paused,
+    /// A guardrail stopped it.
+    Quarantined,
     Declined,
 }
 
@@ -30,6 +36,8 @@ pub struct AgentView {
     pub session: Option<SessionView>,
     /// Every action that it is granted. Empty in lists.
     pub reach: Vec<ActionView>,
+    /// The fourteen answers. Empty in lists, and for the agent itself.
+    pub contract: Vec<contract::Answer>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -104,4 +112,50 @@ pub struct EvalView {
     pub passed: bool,
     pub licensed_until: Option<Time>,
     pub message: String,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ReachFilter {
+    /// Default: every agent.
+    pub agent: Option<Name>,
+    /// Default: now.
+    pub at: Option<Time>,
+}
+
+/// What an agent could touch at one time, alone or with approval.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Reach {
+    pub agent: Name,
+    pub at: Time,
+    pub policy_version: u64,
+    /// Those that covered it or any of its actions then. What they cover is still counted.
+    pub stops: BTreeSet<StopId>,
+    /// Data classes.
+    pub data_read: BTreeSet<Name>,
+    pub systems_read: BTreeSet<Name>,
+    pub systems_written: BTreeSet<Name>,
+    /// Actions from `external` up, and those that their upstream marks as reaching the open world.
+    pub sends_outside: Vec<ActionView>,
+    pub tools: usize,
+    /// How many of them have an action that waits for a person.
+    pub gated_tools: usize,
+    /// Writes that can run with no approval and no earned license.
+    pub ungated_writes: Vec<UngatedWrite>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct UngatedWrite {
+    pub action: Name,
+    pub why: Ungated,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Ungated {
+    Waiver,
+    /// It is tiered `read`, and its upstream marks it as writing.
+    TieredRead,
 }

@@ -97,6 +97,8 @@ pub struct CallView {
 #[into_params(parameter_in = Query)]
 pub struct CallFilter {
     pub status: Option<Status>,
+    /// Only this agent's calls.
+    pub agent: Option<Name>,
     pub cursor: Option<String>,
     /// From 1 to 500. Default: 50.
     pub limit: Option<u32>,

@@ -1,6 +1,6 @@
 use ambit_core::{
     Actor, CallId, Name, Role, Span, StopId, Time, TokenId, Via,
-    config::{Problem, Source},
+    config::Source,
     stop::{ScopeType, StopKind},
 };
 use serde::{Deserialize, Serialize};
@@ -43,9 +43,44 @@ pub struct StopView {
     pub scope_type: ScopeType,
     pub scope_ref: Option<Name>,
     pub kind: StopKind,
-    pub by: Actor,
+    /// Absent for a quarantine.
+    pub by: Option<Actor>,
     pub at: Time,
     pub reason: Option<String>,
+    /// The call that earned a quarantine.
+    pub call_id: Option<CallId>,
+    /// Whether lifting it takes every field of the record.
+    pub needs_full_record: bool,
+}
+
+/// What is recorded when a stop is lifted. A reason is enough for a stop that a person made,
+/// unless the tenant asks for more.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Lift {
+    pub reason: String,
+    /// What went wrong.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// What was done about it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remediation: Option<String>,
+    /// What shows that it worked.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub validation_evidence: Option<String>,
+    /// What will be watched from now on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub monitoring_plan: Option<String>,
+}
+
+/// A stop that has been lifted.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LiftView {
+    pub stop: StopView,
+    pub by: Actor,
+    pub at: Time,
+    pub record: Option<Lift>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -54,26 +89,6 @@ pub struct Lifted {
     pub stop_id: StopId,
     /// The stops that are still in force.
     pub remaining: Vec<StopView>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct MakeChange {
-    pub source: Source,
-    /// The version that this replaces. The change is refused if that is no longer the active one.
-    pub base_version: u64,
-    /// Set by `ambit apply`, which will not silently replace a version that came from elsewhere.
-    #[serde(default)]
-    pub from_file: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Changed {
-    pub version: u64,
-    /// False if the source was the active one already.
-    pub changed: bool,
-    pub warnings: Vec<Problem>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

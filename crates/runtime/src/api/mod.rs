@@ -2,10 +2,12 @@
 
 mod agents;
 mod calls;
+mod changes;
 mod govern;
 
 pub use agents::*;
 pub use calls::*;
+pub use changes::*;
 pub use govern::*;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

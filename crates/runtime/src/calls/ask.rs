@@ -6,8 +6,12 @@ use ambit_core::{
     Actor, CallId, Key, Reason, Status,
     admit::{self, Admission, Ask, Judged, Refusal, Replay},
     json::Document,
-    judge::{self, Attempt},
+    judge::{self, Attempt, Judgement},
+    policy::Policy,
+    stop::Work,
 };
+
+use ambit_store::Vault;
 
 use super::{CallRequest, Flight, StoredCall, permit::Permit};
 use crate::{
@@ -23,6 +27,12 @@ const INLINE_BYTES: usize = 64 << 10;
 /// How often a call is judged again because the policy changed under it.
 pub(super) const MOST_JUDGEMENTS: usize = 8;
 
+/// By the upstream's own name for the tool, so that a new prefix does not free the value.
+pub(crate) fn once_key(vault: &Vault, policy: &Policy, judgement: &Judgement) -> Option<Key> {
+    let (value, tool) = (judgement.once.as_ref()?, policy.tool(judgement.target.tool.as_ref()?)?);
+    Some(vault.key("once", &[tool.upstream.as_bytes(), tool.definition.name().as_bytes(), value]))
+}
+
 impl Tenant {
     /// Judges a call, and does the hashing and sealing that admit needs of the judgement.
     pub(super) fn judge(&self, snapshot: &Snapshot, attempt: Attempt<'_>) -> Result<Judged> {
@@ -31,11 +41,7 @@ impl Tenant {
             judge::judge(&policy, attempt, |tool| snapshot.is_as_pinned(tool), crate::now());
         let detail = judgement.objection.as_ref().and_then(|objection| objection.detail.as_ref());
         let note = detail.map(|detail| self.vault.seal(&[detail.as_bytes()])).transpose()?;
-        // By the upstream's own name, so that a new prefix does not free the value.
-        let once = judgement.once.as_ref().zip(policy.tool(attempt.name)).map(|(value, tool)| {
-            self.vault
-                .key("once", &[tool.upstream.as_bytes(), tool.definition.name().as_bytes(), value])
-        });
+        let once = once_key(&self.vault, &policy, &judgement);
         Ok(Judged { policy, judgement, note, once })
     }
 }
@@ -147,7 +153,7 @@ impl Caller {
     fn unrecorded(self) -> Flight {
         let reason = self
             .tenant
-            .covering_stop(self.actor())
+            .covering_stop(&Work::of(self.actor(), &self.policy()))
             .map_or(Reason::LedgerUnavailable, |stop| stop.reason());
         Flight::unrecorded(self, reason)
     }

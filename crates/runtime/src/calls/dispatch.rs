@@ -173,7 +173,7 @@ impl Dispatch<'_> {
                 () = watch.changed() => false,
                 () = self.line.hung_up.notified() => true,
             };
-            let stop = tenant.covering_stop(&call.asked.by);
+            let stop = tenant.covering_stop(&call.asked.work());
             cancelled = cancelled
                 || stop.is_none() && tenant.call(call.id()).await.is_ok_and(|call| call.cancelling);
             let may_have_landed = call.asked.target.is_effect() && self.sent.load(Relaxed);

@@ -11,6 +11,7 @@ mod why;
 
 use ambit_core::judge::Operation;
 use ambit_mcp::Capabilities;
+pub(crate) use ask::once_key;
 pub(crate) use delivery::Deliveries;
 pub use flight::{Flight, Step};
 use serde::{Deserialize, Serialize};

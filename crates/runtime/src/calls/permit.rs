@@ -41,7 +41,7 @@ impl Permit {
     /// How the call ends instead, if it may no longer be sent: a stop has come since it was
     /// admitted, or this node has lost its lease.
     pub fn withdrawal(&self) -> Option<Ended> {
-        if let Some(stop) = self.tenant.covering_stop(&self.call.asked.by) {
+        if let Some(stop) = self.tenant.covering_stop(&self.call.asked.work()) {
             return Some(Ended::new(self.call.id(), Status::Denied, Cause::from(&stop)));
         }
         (self.in_flight.runtime().lease.node() != self.call.node).then(|| not_sent(self.call.id()))

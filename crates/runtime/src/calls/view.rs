@@ -14,7 +14,7 @@ use serde_json::value::RawValue;
 
 use super::OpenedCall;
 use crate::{
-    Caller, Result, agents,
+    Caller, Result,
     api::{Answer, CallFilter, CallView, Decision, Page},
     ledger::paging,
     tenant::{Records, Tenant},
@@ -202,7 +202,7 @@ impl Viewer {
     fn advice(&self, call: &Call) -> Option<String> {
         let (id, agent) = (call.id(), call.asked.by.name());
         if call.asked.cause.reason.is_some_and(Reason::is_about_license) {
-            let (action, bar) = (call.asked.target.action_name()?, agents::bar(&self.policy));
+            let (action, bar) = (call.asked.target.action_name()?, self.policy.licenses.in_words());
             let earn = format!(
                 "To let {agent} do this alone, have an evaluator submit a run of {bar}: `ambit eval submit {agent} FILE --action {action}`."
             );
@@ -267,9 +267,10 @@ impl Caller {
         }
         let (cursor, limit) = paging(filter.cursor.as_deref(), filter.limit)?;
         self.tenant.settle_down().await;
+        let asker = filter.agent.map(Actor::Agent);
         let (viewer, status) = (self.viewer(), filter.status);
         let page = self.tenant.read(move |records| {
-            let (found, next) = find(records, status, cursor, limit)?;
+            let (found, next) = find(records, status, asker.as_ref(), cursor, limit)?;
             let mut items = Vec::new();
             for (entry, first) in found {
                 // A call can be given one status twice, and is listed for the later entry.
@@ -278,9 +279,11 @@ impl Caller {
                         call.status == status && (status.is_open() || call.status_seq == entry)
                     })
                 };
-                if let Some(call) =
-                    records.rows.call(first)?.filter(|call| viewer.sees(call) && is_listed(call))
-                {
+                if let Some(call) = records.rows.call(first)?.filter(|call| {
+                    viewer.sees(call)
+                        && is_listed(call)
+                        && asker.as_ref().is_none_or(|asker| *asker == call.asked.by)
+                }) {
                     items.push(viewer.view(records, &call, false)?);
                 }
             }
@@ -296,6 +299,7 @@ type Found = (Vec<(u64, u64)>, Option<u64>);
 fn find(
     records: &mut Records<'_, '_>,
     status: Option<Status>,
+    asker: Option<&Actor>,
     cursor: Option<u64>,
     limit: u64,
 ) -> Result<Found, Unavailable> {
@@ -309,7 +313,8 @@ fn find(
     let size = records.rows.head()?.map_or(0, |head| head.tree.size());
     let to = cursor.unwrap_or(size).min(size);
     let from = to.saturating_sub(ENTRIES_A_PAGE);
-    let found = records.rows.calls_between(status, from, to, limit)?;
+    let found =
+        records.rows.calls_between(status, asker.filter(|_| status.is_none()), from, to, limit)?;
     let next = found.last().filter(|_| is_full(&found)).map_or(from, |(seq, _)| *seq);
     Ok((found, Some(next).filter(|next| *next > 0)))
 }

@@ -22,7 +22,7 @@ impl Caller {
         self.tenant.settle_down().await;
         let viewer = self.viewer();
         let explained = self.tenant.read(move |records| {
-            let entries = records.rows.call_entries(id.seq)?;
+            let entries = records.rows.thread(id.seq)?;
             let Some(call) = Call::from_entries(&entries).filter(|call| call.id() == id) else {
                 return Ok(None);
             };
@@ -56,8 +56,12 @@ fn layers(asked: &Asked) -> Vec<Layer> {
         asked.session.map_or("none applies".into(), |session| format!("charged to {session}"));
     let granted = format!("granted to {by} by policy version {}", asked.policy);
     let all: [(&str, &[Reason], String); 9] = [
-        ("stops", &[FleetStopped, AgentPaused, AgentDeclined, Stopped], "none covers it".into()),
-        ("grant", &[NotGranted], granted),
+        (
+            "stops",
+            &[FleetStopped, AgentPaused, AgentQuarantined, AgentDeclined, Stopped],
+            "none covers it".into(),
+        ),
+        ("grant", &[NotGranted, OutOfScope], granted),
         ("definition", &[DefinitionChanged], "not known to differ from the pinned one".into()),
         ("arguments", &[InvalidArguments], "they fit the schema".into()),
         ("level", &[AboveLevel, NeedsApproval, PersonOnly], by_table.clone()),
@@ -147,6 +151,12 @@ fn moment(
                 &ended.cause,
             )?,
         ),
+        Event::Quarantined { stop, .. } => {
+            ("quarantined", format!("{} now covers the agent", stop.stop))
+        }
+        Event::LicenseLost { .. } => {
+            ("license lost", "the agent tried what its contract prohibits".into())
+        }
         Event::Refused { by, operation, code, .. } => {
             ("refused", format!("{by} tried {operation}: {code}"))
         }

@@ -64,8 +64,8 @@ fn what_next(decision: &Decision, can_wait: bool) -> String {
 }
 
 fn is_stop(reason: Reason) -> bool {
-    use Reason::{AgentDeclined, AgentPaused, FleetStopped, Stopped};
-    matches!(reason, FleetStopped | AgentPaused | AgentDeclined | Stopped)
+    use Reason::{AgentDeclined, AgentPaused, AgentQuarantined, FleetStopped, Stopped};
+    matches!(reason, FleetStopped | AgentPaused | AgentQuarantined | AgentDeclined | Stopped)
 }
 
 /// A repeated read is a new call, so only an effect can be fetched by repeating it.

@@ -3,7 +3,7 @@
 use ambit_core::StopId;
 use ambit_runtime::{
     Caller,
-    api::{Because, Lifted, MakeStop, Page, StopView, Stopped},
+    api::{Lift, Lifted, MakeStop, Page, StopView, Stopped},
 };
 use axum::{Extension, Json};
 
@@ -31,12 +31,12 @@ pub(super) async fn list_stops(Extension(caller): Extension<Caller>) -> Reply<Pa
 
 /// Lift one stop
 #[utoipa::path(post, path = "/v1/stops/{id}/lift", params(("id" = StopId, Path)),
-    request_body = Because,
+    request_body = Lift,
     responses((status = OK, description = "It is lifted", body = Lifted)))]
 pub(super) async fn lift_stop(
     Extension(caller): Extension<Caller>,
     Path(id): Path<StopId>,
-    Body(body): Body<Because>,
+    Body(body): Body<Lift>,
 ) -> Reply<Lifted> {
     Ok(Json(caller.lift(id, body).await?))
 }

@@ -18,11 +18,13 @@ CREATE TABLE heads (
 CREATE TABLE entries (
   tenant BIGINT NOT NULL,
   id BIGINT PRIMARY KEY,
-  call BIGINT,
+  thread BIGINT,
   status TEXT,
   body TEXT NOT NULL
 );
-CREATE INDEX entries_by_call ON entries (call) WHERE call IS NOT NULL;
+CREATE INDEX entries_by_thread ON entries (thread) WHERE thread IS NOT NULL;
+
+CREATE TABLE milestones (tenant BIGINT NOT NULL, id BIGINT PRIMARY KEY, topic TEXT NOT NULL);
 
 CREATE TABLE vault (tenant BIGINT NOT NULL, id BIGINT PRIMARY KEY, sealed BYTEA NOT NULL);
 
@@ -59,6 +61,7 @@ CREATE TABLE sessions (
   session BIGINT NOT NULL,
   expires_at BIGINT NOT NULL,
   calls BIGINT NOT NULL,
+  garbled BIGINT NOT NULL,
   PRIMARY KEY (tenant, agent)
 );
 
@@ -108,6 +111,7 @@ END $$;
 
 CALL isolate('heads');
 CALL isolate('entries');
+CALL isolate('milestones');
 CALL isolate('vault');
 CALL isolate('checkpoints');
 CALL isolate('open_calls');

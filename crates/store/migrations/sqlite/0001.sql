@@ -19,11 +19,13 @@ CREATE TABLE heads (
 CREATE TABLE entries (
   tenant INTEGER NOT NULL,
   id INTEGER PRIMARY KEY,
-  call INTEGER,
+  thread INTEGER,
   status TEXT,
   body TEXT NOT NULL
 ) STRICT;
-CREATE INDEX entries_by_call ON entries (call) WHERE call IS NOT NULL;
+CREATE INDEX entries_by_thread ON entries (thread) WHERE thread IS NOT NULL;
+
+CREATE TABLE milestones (tenant INTEGER NOT NULL, id INTEGER PRIMARY KEY, topic TEXT NOT NULL) STRICT;
 
 CREATE TABLE vault (tenant INTEGER NOT NULL, id INTEGER PRIMARY KEY, sealed BLOB NOT NULL) STRICT;
 
@@ -60,6 +62,7 @@ CREATE TABLE sessions (
   session INTEGER NOT NULL,
   expires_at INTEGER NOT NULL,
   calls INTEGER NOT NULL,
+  garbled INTEGER NOT NULL,
   PRIMARY KEY (tenant, agent)
 ) STRICT, WITHOUT ROWID;
 

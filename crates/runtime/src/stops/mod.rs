@@ -1,12 +1,14 @@
-//! Making and lifting stops, in one tenant or in all of them.
+//! Making stops, in one tenant or in all of them.
+
+mod lift;
+mod scope;
+mod view;
 
 use std::{sync::Arc, time::Duration};
 
 use ambit_core::{
     Actor, CallId, Name, Role, Status, StopId, Time, Via,
-    admit::{self, Order, Principal, Refusal},
-    event::{Entry, Event},
-    near,
+    admit::{self, Order, Principal},
     stop::{ScopeType, Stop, StopKind},
 };
 use futures_util::future::join_all;
@@ -15,8 +17,8 @@ use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
 use crate::{
-    Caller, Code, Error, Result, Runtime,
-    api::{Because, Lifted, MakeStop, StopView, Stopped},
+    Caller, Error, Result, Runtime,
+    api::{MakeStop, Stopped},
     caller::checked_reason,
     sequencer::Haste,
     tenant::Tenant,
@@ -53,11 +55,6 @@ impl Drop for Latch {
     }
 }
 
-fn view(stop: Stop, by: Actor, at: Time, reason: Option<String>) -> StopView {
-    let Stop { stop, scope_type, scope_ref, stop_kind } = stop;
-    StopView { stop_id: stop, scope_type, scope_ref, kind: stop_kind, by, at, reason }
-}
-
 impl Tenant {
     /// The stop holds on this node from now on. The future says whether the ledger took it at once.
     pub fn latch(&self, made: &Latched) -> Result<impl Future<Output = bool> + use<>> {
@@ -86,40 +83,14 @@ impl Tenant {
         Ok(Order { principal, from, reason: self.vault.seal(&[reason.as_bytes()])? })
     }
 
-    pub async fn stops_in_force(&self) -> Result<Vec<StopView>> {
-        let latched = self.latched.read().clone();
-        let recorded = self.read(|records| {
-            let mut views = Vec::new();
-            for active in records.rows.stops()?.iter() {
-                if let Some(Entry { at, event: Event::StopMade { by, note, .. }, .. }) =
-                    records.rows.entry(active.seq)?
-                {
-                    views.push(view(
-                        active.stop.clone(),
-                        by,
-                        at,
-                        records.note(active.seq, Some(note))?,
-                    ));
-                }
-            }
-            Ok(views)
-        });
-        let mut views = recorded.await?;
-        for made in latched {
-            if views.iter().all(|view| view.stop_id != made.stop.stop) {
-                views.push(view(made.stop, made.by, made.at, Some(made.reason)));
-            }
-        }
-        Ok(views)
-    }
-
     async fn effects_in_flight(&self, stop: Stop) -> Result<Vec<CallId>> {
         self.read(move |records| {
             let mut covered = Vec::new();
             for open in records.rows.open_effects()? {
                 let call = records.rows.call(open)?.filter(|call| call.status == Status::Running);
-                covered
-                    .extend(call.filter(|call| stop.covers(&call.asked.by)).map(|call| call.id()));
+                covered.extend(
+                    call.filter(|call| stop.covers(&call.asked.work())).map(|call| call.id()),
+                );
             }
             Ok(covered)
         })
@@ -188,7 +159,7 @@ impl Caller {
                 scope_ref: request.scope_ref,
                 stop_kind,
             };
-            self.check_scope(&stop)?;
+            self.check_scope(&stop).await?;
             let made = Latched {
                 stop: stop.clone(),
                 by: self.actor().clone(),
@@ -199,7 +170,7 @@ impl Caller {
             };
             let durable = match stop_kind {
                 StopKind::Fleet => self.runtime.stop_everywhere(made).await?,
-                StopKind::Tenant | StopKind::Decline => self.tenant.latch(&made)?.await,
+                _ => self.tenant.latch(&made)?.await,
             };
             let stop_id = stop.stop;
             let still_running = timeout(PATIENCE, self.tenant.effects_in_flight(stop)).await;
@@ -208,49 +179,6 @@ impl Caller {
                 durable,
                 still_running: still_running.ok().and_then(Result::ok).unwrap_or_default(),
             })
-        })
-        .await
-    }
-
-    pub async fn stops(&self) -> Result<Vec<StopView>> {
-        self.require_to_read("stop.list", Role::ALL).await?;
-        self.tenant.stops_in_force().await
-    }
-
-    pub async fn lift(&self, id: StopId, because: Because) -> Result<Lifted> {
-        self.recorded("stop.lift", None, async {
-            self.require_person(&[Role::Operator, Role::FleetOperator])?;
-            let stop =
-                self.tenant.stops_in_force().await?.into_iter().find(|stop| stop.stop_id == id);
-            let kind = stop.ok_or(Refusal::NoSuch("stop in force"))?.kind;
-            let (snapshot, _) = self.require_person(self.roles_for(kind).await)?;
-            let reason = checked_reason(&because.reason)?;
-            let lift_in = async |tenant: &Tenant| {
-                let order =
-                    tenant.order(self.principal(&snapshot), Some(&self.tenant.name), reason)?;
-                tenant.lane.commit(move |rows| admit::lift(rows, id, order)).await
-            };
-            if kind == StopKind::Fleet {
-                self.runtime.fleet(move |fleet| fleet.remove_stop(id)).await?;
-                // The lifter's own tenant comes last, so a lift that fails half-way can be repeated.
-                for tenant in self
-                    .runtime
-                    .all_tenants()
-                    .await?
-                    .iter()
-                    .filter(|other| other.id != self.tenant.id)
-                {
-                    lift_in(tenant).await.or_else(|error| {
-                        if error.code == Code::NotFound { Ok(()) } else { Err(error) }
-                    })?;
-                }
-            }
-            lift_in(&self.tenant).await?;
-            if kind == StopKind::Fleet {
-                // Its maker may have got it stored only just now.
-                self.runtime.fleet(move |fleet| fleet.remove_stop(id)).await?;
-            }
-            Ok(Lifted { stop_id: id, remaining: self.tenant.stops_in_force().await? })
         })
         .await
     }
@@ -267,37 +195,6 @@ impl Caller {
             &[Role::FleetOperator]
         } else {
             &[Role::Operator, Role::FleetOperator]
-        }
-    }
-
-    /// A stop that names nothing would look like safety and give none.
-    fn check_scope(&self, stop: &Stop) -> Result<()> {
-        use {ScopeType as Scope, StopKind as Kind};
-        let named = stop.scope_ref.as_deref();
-        match (stop.scope_type, stop.stop_kind, named) {
-            (Scope::Fleet, Kind::Fleet, None) | (Scope::Tenant, Kind::Tenant, None) => Ok(()),
-            (Scope::Tenant, Kind::Tenant, Some(name)) if name == &*self.tenant.name => Ok(()),
-            (Scope::Fleet, ..) => {
-                Err(Error::invalid("a fleet stop names nothing, and is of the kind `fleet`"))
-            }
-            (Scope::Tenant, ..) => {
-                Err(Error::invalid("a tenant stop is for the caller's own tenant"))
-            }
-            (Scope::Agent, _, None) => Err(Error::invalid("name the agent to stop")),
-            (Scope::Agent, kind, Some(name)) => {
-                let tenants = if kind == Kind::Fleet {
-                    self.runtime.known_tenants()
-                } else {
-                    vec![Arc::clone(&self.tenant)]
-                };
-                let snapshots: Vec<_> =
-                    tenants.iter().filter_map(|tenant| tenant.snapshot().ok()).collect();
-                if snapshots.iter().any(|snapshot| snapshot.policy.agent(name).is_some()) {
-                    return Ok(());
-                }
-                let hint = near::hint(name, self.policy().config.agents.keys());
-                Err(Error::invalid(format!("there is no agent `{name}`{hint}")))
-            }
         }
     }
 }

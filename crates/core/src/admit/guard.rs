@@ -1,0 +1,63 @@
+//! Guardrails: what a denied call costs its agent.
+
+use super::{ActiveStop, Rows, Session, Step, govern};
+use crate::{
+    Name, Reason, StopId,
+    call::Call,
+    config::AgentConfig,
+    event::{Attached, Event},
+    judge::Offence,
+    stop::{ScopeType, Stop, StopKind},
+};
+
+pub(super) fn after_denial(
+    rows: &mut dyn Rows,
+    call: &Call,
+    contract: &AgentConfig,
+    offence: Option<Offence>,
+    random: u64,
+) -> Step<()> {
+    let Some(agent) = call.asked.by.agent() else { return Ok(()) };
+    match offence {
+        Some(Offence::NeverEvent { rule }) => quarantine(rows, agent, call, Some(rule), random),
+        Some(Offence::Prohibited) => govern::change_licenses(
+            rows,
+            agent,
+            &Event::LicenseLost { agent: agent.clone(), call: call.id() },
+            Attached::default(),
+        ),
+        None if call.asked.cause.reason == Some(Reason::InvalidArguments) => {
+            let (Some(most), Some(session)) =
+                (contract.on_failure.garbled_calls, rows.session(agent)?)
+            else {
+                return Ok(());
+            };
+            let trips = session.garbled + 1 >= u64::from(most);
+            rows.put_session(
+                agent,
+                Some(Session { garbled: if trips { 0 } else { session.garbled + 1 }, ..session }),
+            );
+            if trips { quarantine(rows, agent, call, None, random) } else { Ok(()) }
+        }
+        None => Ok(()),
+    }
+}
+
+/// In the same commit as the call that earned it, so the agent's very next call is refused.
+fn quarantine(
+    rows: &mut dyn Rows,
+    agent: &Name,
+    call: &Call,
+    rule: Option<Name>,
+    random: u64,
+) -> Step<()> {
+    let stop = Stop {
+        stop: StopId(random.rotate_left(32) >> 16),
+        scope_type: ScopeType::Agent,
+        scope_ref: Some(agent.clone()),
+        stop_kind: StopKind::Quarantine,
+    };
+    let active = ActiveStop { stop: stop.clone(), seq: rows.next_seq() };
+    rows.append(&Event::Quarantined { stop, call: call.id(), rule }, Attached::default())?;
+    Ok(rows.put_stops(rows.stops().iter().cloned().chain([active]).collect())?)
+}

@@ -1,0 +1,146 @@
+//! An agent's contract, as `ambit.yaml` writes it. The comments here are what editors show.
+
+use std::{collections::BTreeMap, fmt};
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::file::stated;
+use crate::{Level, Name, Span};
+
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct AgentConfig {
+    /// The person who answers for it.
+    pub owner: Option<Name>,
+    pub purpose: Option<String>,
+    /// What runs it, such as a framework or a client.
+    pub adapter: Option<String>,
+    /// Licenses and waivers are for one version. Default: "1".
+    pub version: Name,
+    /// The model that this version is declared to use. A stop can name it.
+    pub model: Option<Name>,
+    /// The name, version or hash of its prompt.
+    pub prompt: Option<String>,
+    /// A ceiling. Default: `propose`.
+    pub level: Level,
+    /// By name or pattern.
+    pub tools: Vec<String>,
+    /// Narrows its tools to these actions, by name or pattern. Default: all of them.
+    #[serde(deserialize_with = "stated")]
+    pub actions: Option<Vec<String>>,
+    /// Tools that it never gets, whatever `tools` says. Trying one costs it its licenses.
+    pub prohibited: Option<Vec<String>>,
+    /// Classes of data that it may touch. Default: none.
+    pub data: Option<Vec<Name>>,
+    pub fact_groups: Vec<Name>,
+    /// For each upstream, the resources that it may read, by URI or pattern.
+    pub resources: BTreeMap<Name, Vec<String>>,
+    /// By name or pattern. Prompts are prefixed like tools.
+    pub prompts: Vec<String>,
+    /// The tasks that it may take. With any, it has no standing session unless `standing` says so.
+    pub task_types: Vec<Name>,
+    /// Narrows its task types to those in these queues.
+    pub queues: Vec<Name>,
+    /// How many tasks it may work on at once. Default: 1.
+    pub capacity: Option<u32>,
+    /// Whether it may work outside a task. Default: only if it has no task types.
+    pub standing: Option<bool>,
+    /// Kinds of output that it may make.
+    pub outputs: Option<Vec<Name>>,
+    pub budget: Budget,
+    /// In words: what goes in and what comes out.
+    pub shapes: Option<String>,
+    /// In words: what it must cite, and what it does when sources conflict.
+    pub citations: Option<String>,
+    /// In words: its confidence thresholds, and what they were calibrated on.
+    pub confidence: Option<String>,
+    pub escalation: Escalation,
+    pub on_failure: OnFailure,
+    /// In words: what is watched, besides the ledger.
+    pub monitoring: Option<String>,
+    /// In words: how its data are kept, shared with vendors and handled in an incident.
+    pub data_handling: Option<String>,
+}
+
+impl AgentConfig {
+    pub fn is_standing(&self) -> bool {
+        self.standing.unwrap_or(self.task_types.is_empty())
+    }
+}
+
+impl Default for AgentConfig {
+    fn default() -> Self {
+        Self {
+            version: "1".into(),
+            level: Level::Propose,
+            owner: Default::default(),
+            purpose: Default::default(),
+            adapter: Default::default(),
+            model: Default::default(),
+            prompt: Default::default(),
+            tools: Default::default(),
+            actions: Default::default(),
+            prohibited: Default::default(),
+            data: Default::default(),
+            fact_groups: Default::default(),
+            resources: Default::default(),
+            prompts: Default::default(),
+            task_types: Default::default(),
+            queues: Default::default(),
+            capacity: Default::default(),
+            standing: Default::default(),
+            outputs: Default::default(),
+            budget: Default::default(),
+            shapes: Default::default(),
+            citations: Default::default(),
+            confidence: Default::default(),
+            escalation: Default::default(),
+            on_failure: Default::default(),
+            monitoring: Default::default(),
+            data_handling: Default::default(),
+        }
+    }
+}
+
+/// What one session may spend.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Budget {
+    /// Default: 1000.
+    pub tool_calls: u64,
+    /// When the session ends. A standing one then renews, with its budget. Default: 1h.
+    pub expires_in: Span,
+}
+
+impl Default for Budget {
+    fn default() -> Self {
+        Self { tool_calls: 1000, expires_in: Span::hours(1) }
+    }
+}
+
+impl fmt::Display for Budget {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} calls in {}", self.tool_calls, self.expires_in)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct Escalation {
+    /// In words: when it should ask a person, besides when Ambit holds a call.
+    pub when: Option<String>,
+    /// Its holds expire after this, if that is sooner than `holds.expire_after`.
+    #[serde(deserialize_with = "stated")]
+    pub answer_within: Option<Span>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields, default)]
+pub struct OnFailure {
+    /// This many calls in a row with invalid arguments quarantine it.
+    #[serde(deserialize_with = "stated")]
+    pub garbled_calls: Option<u32>,
+    /// In words: who or what takes over its work.
+    pub fallback: Option<String>,
+}
