@@ -30,6 +30,7 @@
 //! | `exit` | `stderr` | Writes to stderr and exits with status 3. On HTTP it hangs up. |
 //! | `status` | `code` | Records the call, then answers with that HTTP status. |
 //! | `garbage` | | A result that is not an object. |
+//! | `verbatim` | `answer` | Sends that text, `{"result": ..}` or `{"error": ..}`; given input, returns it. Unlisted. |
 //! | `big` | `bytes` | A text of that many bytes. |
 //! | `counter` | | How often this process or session has been called so. |
 //! | `env` | | The process's environment, as a JSON object. |
@@ -41,9 +42,12 @@
 
 mod ambit;
 mod client;
+mod cluster;
+mod database;
 mod http;
 mod mock;
 mod options;
+mod proxy;
 mod received;
 mod server;
 mod stdio;
@@ -51,8 +55,11 @@ mod tools;
 
 pub use ambit::{Ambit, Ran, run};
 pub use client::{Reply, Request};
+pub use cluster::Cluster;
+pub use database::{Database, SERVER_VARIABLE, Transaction};
 pub use mock::{Address, Mock, eventually, example_path};
 pub use options::{Era, Options};
+pub use proxy::{Fate, Proxy};
 pub use received::Received;
 pub use stdio::stdio_main;
 pub use tools::{builtin_tools, tool};

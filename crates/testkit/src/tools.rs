@@ -52,6 +52,14 @@ pub(crate) async fn call(server: &Server, request: &Received, out: &Outbox) -> O
             let id = request.id()?;
             return instead(Out::Answer(format!(r#"{{"jsonrpc":"2.0","id":{id},"result":[]}}"#)));
         }
+        "verbatim" => match request.param("inputResponses") {
+            Value::Null => {
+                let (id, answer) = (request.id()?, string("answer", ""));
+                let members = answer.strip_prefix('{')?;
+                return instead(Out::Answer(format!(r#"{{"jsonrpc":"2.0","id":{id},{members}"#)));
+            }
+            responses => text(&responses.to_string()),
+        },
         "big" => {
             let filler = "x".repeat(number("bytes", 3 << 20) as usize);
             format!(r#""content":[{{"type":"text","text":"{filler}"}}]"#)
