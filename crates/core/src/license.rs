@@ -49,6 +49,10 @@ impl Run {
 }
 
 impl Licenses {
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty() && self.waiver.is_none()
+    }
+
     /// Licenses are nothing but the entries about them, applied in order.
     pub fn apply(&mut self, seq: u64, at: Time, event: &Event) {
         match event {

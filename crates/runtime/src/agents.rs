@@ -56,8 +56,15 @@ impl Caller {
 
     async fn agent_views(&self, policy: Arc<Policy>, names: Vec<Name>) -> Result<Vec<AgentView>> {
         let for_agent = self.actor().agent().is_some();
+        let latched = self.tenant.latched.read().clone();
         let views = self.tenant.read(move |records| {
-            let stops = records.rows.stops()?;
+            let mut stops = records.rows.stops()?.to_vec();
+            // A stop that the ledger could not take yet holds all the same.
+            for made in latched {
+                if stops.iter().all(|active| active.stop != made.stop) {
+                    stops.push(ActiveStop { stop: made.stop, seq: u64::MAX });
+                }
+            }
             let agents = names.iter().filter_map(|name| Some((name, policy.agent(name)?)));
             agents
                 .map(|(name, agent)| view(records, &policy, &stops, name, agent, for_agent))

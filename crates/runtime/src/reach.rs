@@ -58,10 +58,12 @@ impl Caller {
         if at > crate::now() {
             return Err(Error::invalid("that time has not come yet"));
         }
-        let (stored, moment) = self
-            .tenant
-            .read(move |records| Ok((changes::version_at(records, at)?, Moment::at(records, at)?)))
-            .await?;
+        // Now is all of the ledger, even if another node's clock is ahead.
+        let until = filter.at.unwrap_or(Time(i64::MAX));
+        let read = self.tenant.read(move |records| {
+            Ok((changes::version_at(records, until)?, Moment::at(records, until)?))
+        });
+        let (stored, moment) = read.await?;
         let stored = stored.ok_or_else(|| {
             Error::new(Code::NotFound, format!("the tenant had no policy at {at}"))
         })?;

@@ -60,7 +60,7 @@ async fn compare(runtime: &Runtime, path: &Path) -> Result<()> {
     let tenant = source.read_config()?.tenant();
     let (version, active) =
         runtime.active_source(&tenant).await?.context("it names another tenant")?;
-    if !active.is_same_as(&source) {
+    if !active.is_same_as(&source.keeping_registered(&active)?) {
         warn_of_difference(path, version);
     }
     Ok(())

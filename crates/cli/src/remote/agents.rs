@@ -1,19 +1,26 @@
 //! `agents` and `waive`.
 
-use ambit_core::{Span, Verdict};
-use ambit_runtime::api::{ActionView, AgentState, AgentView, Page, Waive, WaiverView};
+use ambit_core::{
+    Span,
+    contract::{Answer, Basis},
+};
+use ambit_runtime::api::{ActionView, AgentView, CallView, Page, StopView, Waive, WaiverView};
 use anyhow::Result;
 use clap::Args;
 
 use super::{
+    calls,
     confirm::Confirmation,
-    words::{fields, listed, or_dash, relative},
+    stops,
+    words::{fields, listed, or_dash, relative, spoken},
 };
 use crate::{
     access::Access,
-    client::encoded,
+    client::{Client, encoded},
     output::{Output, safe},
 };
+
+const LATEST_CALLS: usize = 10;
 
 pub fn path(agent: &str) -> String {
     format!("/v1/agents/{}", encoded(agent))
@@ -21,7 +28,7 @@ pub fn path(agent: &str) -> String {
 
 #[derive(Args)]
 pub struct Agents {
-    /// Show this one, with every action that it is granted
+    /// Show this one, with its contract, its actions and its latest calls
     #[arg(value_name = "NAME")]
     agent: Option<String>,
     #[command(flatten)]
@@ -33,7 +40,11 @@ impl Agents {
         let client = self.access.client()?;
         if let Some(name) = &self.agent {
             let agent: AgentView = client.get(&path(name)).await?;
-            return out.show(&agent, || describe(out, &agent));
+            return if out.json {
+                out.data(&agent)
+            } else {
+                self.brief(out, &client, &agent).await
+            };
         }
         let agents: Page<AgentView> = client.get("/v1/agents").await?;
         out.show(&agents, || {
@@ -53,6 +64,62 @@ impl Agents {
             out.table(["agent", "version", "level", "state", "owner", "waiver"], rows)
         })
     }
+
+    /// All that someone on call needs, with the most urgent nearest to the prompt.
+    async fn brief(&self, out: &Output, client: &Client, agent: &AgentView) -> Result<()> {
+        contract(out, &agent.contract)?;
+        describe(out, agent)?;
+        // An agent that looks itself up is shown no more than this.
+        if agent.contract.is_empty() {
+            return Ok(());
+        }
+        let name = &agent.name;
+        let path = format!("/v1/calls?agent={}&limit={LATEST_CALLS}", encoded(name));
+        let latest: Page<CallView> = client.get(&path).await?;
+        if latest.items.is_empty() {
+            out.line("\nThere are no recent calls of it that you may see.")?;
+        } else {
+            out.line("\nIts latest calls:")?;
+            calls::table(out, &latest.items)?;
+        }
+        if !agent.stops.is_empty() {
+            let mut covering: Page<StopView> = client.get("/v1/stops").await?;
+            covering.items.retain(|stop| agent.stops.contains(&stop.stop_id));
+            out.line("\nStops that cover it, or some of its actions:")?;
+            stops::table(out, &covering.items)?;
+        }
+        let command = |words: String| Some(self.access.command(&words));
+        out.line("")?;
+        out.line(fields([
+            ("More calls:", command(format!("calls --agent {name}"))),
+            ("To stop it:", command(format!("stop agent:{name} --reason '...'"))),
+        ]))
+    }
+}
+
+fn contract(out: &Output, answers: &[Answer]) -> Result<()> {
+    let keys = answers.iter().flat_map(|answer| &answer.parts).map(|part| part.key.len());
+    let width = keys.max().unwrap_or_default();
+    for answers in answers.chunk_by(|one, other| one.heading == other.heading) {
+        answers.iter().take(1).try_for_each(|first| out.line(safe(&first.heading)))?;
+        for answer in answers {
+            out.line(format_args!("  {}", safe(&answer.asks)))?;
+            for part in &answer.parts {
+                let mark = match (part.basis, part.enforced) {
+                    (Basis::Default, _) => "  [default]",
+                    (Basis::Stated, false) => "  [stated, not enforced]",
+                    (Basis::Stated | Basis::Derived, _) => "",
+                };
+                out.line(format_args!(
+                    "    {:width$}  {}{mark}",
+                    safe(&part.key),
+                    safe(&part.answer)
+                ))?;
+            }
+        }
+        out.line("")?;
+    }
+    Ok(())
 }
 
 fn describe(out: &Output, agent: &AgentView) -> Result<()> {
@@ -71,6 +138,7 @@ fn describe(out: &Output, agent: &AgentView) -> Result<()> {
         ("Level", Some(format!("at most {}", agent.level))),
         ("Waiver", waived),
         ("Stops", (!agent.stops.is_empty()).then(|| listed(&agent.stops))),
+        ("Session", agent.session.as_ref().map(|session| session.session_id.to_string())),
         ("Budget", budget),
     ]))?;
     if agent.reach.is_empty() {
@@ -86,22 +154,12 @@ fn action_row(action: &ActionView) -> [String; 5] {
         (_, Some(reason)) if reason.is_about_license() => format!("none ({reason})"),
         (until, _) => or_dash(until.map(|until| format!("lapses {}", relative(until)))),
     };
-    let verdict = match action.verdict {
-        Verdict::HandOver => "hand over".into(),
-        verdict => verdict.to_string(),
-    };
+    let verdict = spoken(action.verdict);
     [action.action.to_string(), action.tier.to_string(), action.level.to_string(), verdict, license]
 }
 
 fn state(agent: &AgentView) -> String {
-    let state = match agent.state {
-        AgentState::Active => "active",
-        AgentState::Degraded => "degraded",
-        AgentState::Paused => "paused",
-        AgentState::Quarantined => "quarantined",
-        AgentState::Declined => "declined",
-    };
-    agent.reason.iter().fold(state.into(), |state, reason| format!("{state} ({reason})"))
+    agent.reason.iter().fold(spoken(agent.state), |state, reason| format!("{state} ({reason})"))
 }
 
 fn waiver(waiver: &WaiverView) -> String {

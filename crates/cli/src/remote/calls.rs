@@ -10,6 +10,7 @@ use clap::Args;
 use super::words::{counted, fields, listed, or_dash, preview, relative};
 use crate::{
     access::Access,
+    client::encoded,
     output::{Output, safe},
 };
 
@@ -62,6 +63,9 @@ pub struct Calls {
     /// Only those that are, for example, `unknown` or `denied`
     #[arg(long)]
     status: Option<Status>,
+    /// Only this agent's
+    #[arg(long, value_name = "NAME")]
+    agent: Option<String>,
     /// How many to list
     #[arg(short = 'n', long, default_value_t = 50, value_parser = clap::value_parser!(u32).range(1..))]
     limit: u32,
@@ -71,31 +75,37 @@ pub struct Calls {
 
 impl Calls {
     pub async fn run(self, out: &Output) -> Result<()> {
-        let filter = self.status.map(|status| format!("status={status}")).unwrap_or_default();
-        let path = format!("/v1/calls?{filter}");
+        let status = self.status.map(|status| format!("status={status}"));
+        let agent = self.agent.map(|agent| format!("agent={}", encoded(&agent)));
+        let filters: Vec<_> = status.into_iter().chain(agent).collect();
+        let path = format!("/v1/calls?{}", filters.join("&"));
         let calls: Page<CallView> = self.access.client()?.list(&path, self.limit as usize).await?;
         out.show(&calls, || {
             if calls.items.is_empty() {
                 return out.line("There are no such calls.");
             }
-            let rows = calls.items.iter().map(|call| {
-                [
-                    call.call_id.to_string(),
-                    relative(call.asked_at),
-                    call.by.name().into(),
-                    preview(action(call), PREVIEW_WIDTH),
-                    or_dash(call.tier),
-                    call.status.to_string(),
-                    or_dash(call.reason),
-                ]
-            });
-            out.table(["call", "asked", "by", "action", "tier", "status", "reason"], rows)?;
+            table(out, &calls.items)?;
             match calls.next {
                 Some(_) => out.line("\nThere may be more; raise --limit to see them."),
                 None => Ok(()),
             }
         })
     }
+}
+
+pub fn table(out: &Output, calls: &[CallView]) -> Result<()> {
+    let rows = calls.iter().map(|call| {
+        [
+            call.call_id.to_string(),
+            relative(call.asked_at),
+            call.by.name().into(),
+            preview(action(call), PREVIEW_WIDTH),
+            or_dash(call.tier),
+            call.status.to_string(),
+            or_dash(call.reason),
+        ]
+    });
+    out.table(["call", "asked", "by", "action", "tier", "status", "reason"], rows)
 }
 
 #[derive(Args)]

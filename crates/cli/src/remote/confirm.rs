@@ -2,7 +2,8 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::{Result, ensure};
+use ambit_core::compare::Direction;
+use anyhow::{Context, Result, ensure};
 
 use crate::{
     client::{Client, Credential},
@@ -22,8 +23,20 @@ impl Confirmation {
             ensure!(!yes, "{rule}; --yes is refused");
             ensure!(is_at_terminal(), "{rule}, and this is not one");
         }
+        Self::asking_unless(yes)
+    }
+
+    fn asking_unless(yes: bool) -> Result<Self> {
         ensure!(yes || is_at_terminal(), "there is no terminal to confirm at; pass --yes");
         Ok(Self { asks: !yes })
+    }
+
+    /// Tightening is easy: anyone who may do it can skip the question.
+    pub fn of_change(direction: Direction, yes: bool, client: &Client) -> Result<Self> {
+        if direction == Direction::Loosens {
+            return Self::unless(yes, client).context("this change loosens the policy");
+        }
+        Self::asking_unless(yes)
     }
 
     /// For a command in which a token is enough.
@@ -45,15 +58,21 @@ impl Confirmation {
         if !self.asks {
             return Ok(());
         }
-        write!(io::stderr(), "{} [y/N] ", safe(question))?;
-        let mut answer = String::new();
-        io::stdin().read_line(&mut answer)?;
-        let agreed = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+        let answer = prompt(&format!("{question} [y/N]"))?;
+        let agreed = matches!(answer.to_lowercase().as_str(), "y" | "yes");
         ensure!(agreed, "not confirmed, so nothing was done");
         Ok(())
     }
 }
 
-fn is_at_terminal() -> bool {
+/// Reads one line.
+pub fn prompt(question: &str) -> Result<String> {
+    write!(io::stderr(), "{} ", safe(question))?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    Ok(answer.trim().into())
+}
+
+pub fn is_at_terminal() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }

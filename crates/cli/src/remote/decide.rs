@@ -1,23 +1,38 @@
 //! `approve`, `reject` and `resolve`.
 
-use std::process::ExitCode;
+use std::{process::ExitCode, str::FromStr};
 
-use ambit_core::{CallId, Status};
+use ambit_core::{CallId, ChangeId, Status};
 use ambit_runtime::api::{Approve, Because, CallView, Outcome, Resolve};
 use anyhow::{Result, ensure};
 use clap::{Args, builder::TypedValueParser};
 
-use super::{calls::describe, confirm::Confirmation};
+use super::{calls::describe, changes, confirm::Confirmation};
 use crate::{
     access::Access,
     output::{Output, exit_code, safe},
 };
 
+/// What can wait for a person.
+#[derive(Clone, Copy)]
+enum Waiting {
+    Call(CallId),
+    Change(ChangeId),
+}
+
+impl FromStr for Waiting {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let id = text.parse().map(Self::Call).or_else(|_| text.parse().map(Self::Change));
+        id.map_err(|_| "an id looks like call_12_0123456789ab or change_1f")
+    }
+}
+
 #[derive(Args)]
-pub struct ApproveCall {
-    /// As `ambit holds` or `ambit calls` lists it
-    #[arg(value_name = "CALL")]
-    id: CallId,
+pub struct ApproveOne {
+    /// As `ambit holds` or `ambit changes` lists it
+    id: Waiting,
     /// Do not ask. Needs AMBIT_TOKEN
     #[arg(long)]
     yes: bool,
@@ -25,10 +40,17 @@ pub struct ApproveCall {
     access: Access,
 }
 
-impl ApproveCall {
+impl ApproveOne {
     pub async fn run(self, out: &Output) -> Result<ExitCode> {
-        let (client, id) = (self.access.client()?, self.id);
+        let client = self.access.client()?;
         let confirmation = Confirmation::unless(self.yes, &client)?;
+        let id = match self.id {
+            Waiting::Call(id) => id,
+            Waiting::Change(id) => {
+                changes::approve(out, &client, &confirmation, id).await?;
+                return Ok(ExitCode::SUCCESS);
+            }
+        };
         let shown: CallView = client.get(&format!("/v1/calls/{id}")).await?;
         ensure!(
             shown.status == Status::Held,
@@ -46,7 +68,7 @@ impl ApproveCall {
     }
 
     fn outcome(&self, call: &CallView) -> String {
-        let why = self.access.command(&format!("why {}", self.id));
+        let why = self.access.command(&format!("why {}", call.call_id));
         let message = safe(call.message.as_deref().unwrap_or_default());
         match call.status {
             Status::Completed => "Approved. It ran and completed.".into(),
@@ -60,22 +82,23 @@ impl ApproveCall {
 }
 
 #[derive(Args)]
-pub struct RejectCall {
-    /// As `ambit holds` or `ambit calls` lists it
-    #[arg(value_name = "CALL")]
-    id: CallId,
-    /// The agent is told this
+pub struct RejectOne {
+    /// As `ambit holds` or `ambit changes` lists it
+    id: Waiting,
+    /// Whoever asked is told this
     #[arg(long)]
     reason: String,
     #[command(flatten)]
     access: Access,
 }
 
-impl RejectCall {
+impl RejectOne {
     pub async fn run(self, out: &Output) -> Result<()> {
-        let (path, body) =
-            (format!("/v1/calls/{}/reject", self.id), Because { reason: self.reason });
-        let call: CallView = self.access.client()?.post(&path, &body).await?;
+        let (client, body) = (self.access.client()?, Because { reason: self.reason });
+        let call: CallView = match self.id {
+            Waiting::Call(id) => client.post(&format!("/v1/calls/{id}/reject"), &body).await?,
+            Waiting::Change(id) => return changes::reject(out, &client, id, &body).await,
+        };
         out.show(&call, || {
             out.line(format_args!("Rejected. It will not run, and {} is told why.", call.by.name()))
         })

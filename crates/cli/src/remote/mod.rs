@@ -3,10 +3,14 @@
 mod agents;
 mod apply;
 mod calls;
+mod changes;
 mod confirm;
 mod decide;
 mod eval;
 pub mod ledger;
+mod lift;
+mod preview;
+mod reach;
 mod stops;
 pub mod words;
 
@@ -25,29 +29,37 @@ pub enum Command {
     Calls(calls::Calls),
     /// Explain a call, layer by layer
     Why(calls::Explain),
-    /// Show a held call, and let it run
-    Approve(decide::ApproveCall),
-    /// Refuse a held call
-    Reject(decide::RejectCall),
+    /// Show a held call or a proposed change, and let it go ahead
+    Approve(decide::ApproveOne),
+    /// Refuse a held call or a proposed change
+    Reject(decide::RejectOne),
     /// Say what became of a call whose outcome is unknown
     Resolve(decide::ResolveCall),
-    /// Halt an agent, the tenant or the fleet, at once
+    /// Halt an agent, a tool, the fleet or any other scope, at once
     Stop(stops::Stop),
     /// Stop an agent that this tenant does not want working for it
     Decline(stops::Decline),
     /// List the stops in force
     Stops(stops::Stops),
     /// Lift one stop
-    Lift(stops::Lift),
-    /// Show agents' state and level, or what one of them may do
+    Lift(lift::Lift),
+    /// Show agents' state and level, or one agent's contract and latest calls
     Agents(agents::Agents),
+    /// Show what agents could touch, now or at a past time
+    Reach(reach::ShowReach),
     /// Let an agent act without a license, for at most 14 days
     Waive(agents::WaiveLicense),
     /// Earn an agent its license
     #[command(subcommand)]
     Eval(eval::Command),
+    /// Show what applying the file would do
+    Diff(apply::Diff),
     /// Make the file the active policy
     Apply(apply::Apply),
+    /// List the policy's versions and proposed changes, or show one
+    Changes(changes::Changes),
+    /// Bring an earlier version of the policy back, as a new change
+    Rollback(apply::Rollback),
     /// Read and check the record
     #[command(subcommand)]
     Ledger(ledger::Command),
@@ -59,6 +71,7 @@ impl Command {
             Self::Approve(command) => return command.run(out).await,
             Self::Eval(command) => return command.run(out).await,
             Self::Ledger(command) => return command.run(out).await,
+            Self::Reach(command) => return command.run(out).await,
             Self::Holds(command) => command.run(out).await?,
             Self::Calls(command) => command.run(out).await?,
             Self::Why(command) => command.run(out).await?,
@@ -70,7 +83,10 @@ impl Command {
             Self::Lift(command) => command.run(out).await?,
             Self::Agents(command) => command.run(out).await?,
             Self::Waive(command) => command.run(out).await?,
+            Self::Diff(command) => command.run(out).await?,
             Self::Apply(command) => command.run(out).await?,
+            Self::Changes(command) => command.run(out).await?,
+            Self::Rollback(command) => command.run(out).await?,
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -1,17 +1,17 @@
-//! `stop`, `decline`, `stops` and `lift`.
+//! `stop`, `decline` and `stops`.
 
 use std::str::FromStr;
 
 use ambit_core::{
-    Name, StopId,
+    Name,
     stop::{ScopeType, StopKind},
 };
-use ambit_runtime::api::{self, Lifted, MakeStop, Page, StopView, Stopped};
-use anyhow::{Context, Result};
+use ambit_runtime::api::{LiftView, MakeStop, Page, StopView, Stopped};
+use anyhow::Result;
 use clap::Args;
 
 use super::{
-    confirm::Confirmation,
+    lift,
     words::{listed, or_dash, relative},
 };
 use crate::{
@@ -26,31 +26,32 @@ impl FromStr for Scope {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        match text.split_once(':') {
-            Some(("agent", name)) if !name.is_empty() => {
-                Ok(Self(ScopeType::Agent, Some(name.into())))
+        let (scope, named) = text.split_once(':').map_or((text, None), |(s, n)| (s, Some(n)));
+        match (scope.parse()?, named) {
+            (scope @ (ScopeType::Fleet | ScopeType::Tenant), None) => Ok(Self(scope, None)),
+            (ScopeType::AgentVersion, named) if !named.is_some_and(|named| named.contains('@')) => {
+                Err("name the version to stop, as agent_version:NAME@VERSION".into())
             }
-            Some(("tenant", name)) => Ok(Self(ScopeType::Tenant, Some(name.into()))),
-            None if text == "tenant" => Ok(Self(ScopeType::Tenant, None)),
-            None if text == "fleet" => Ok(Self(ScopeType::Fleet, None)),
-            _ => Err("a scope is agent:NAME, tenant or fleet".into()),
+            (scope, None | Some("")) => Err(format!("name the {scope} to stop, as {scope}:NAME")),
+            (scope, Some(named)) => Ok(Self(scope, Some(named.into()))),
         }
     }
 }
 
-fn scope_text(scope_type: ScopeType, scope_ref: &Option<Name>) -> String {
+pub fn scope_text(scope_type: ScopeType, scope_ref: &Option<Name>) -> String {
     scope_ref.iter().fold(scope_type.to_string(), |text, name| format!("{text}:{}", safe(name)))
 }
 
 #[derive(Args)]
 pub struct Stop {
-    /// agent:NAME, tenant or fleet
+    /// fleet, tenant, agent:NAME, agent_version:NAME@VERSION, model:NAME, upstream:NAME,
+    /// tool:NAME, action:NAME or session:ID
     #[arg(value_name = "SCOPE[:REF]")]
     scope: Scope,
     /// For the record, and for whoever lifts it
     #[arg(long)]
     reason: String,
-    /// Stop this agent in every tenant. Needs the role `fleet_operator`
+    /// Stop it in every tenant. Needs the role `fleet_operator`
     #[arg(long)]
     all_tenants: bool,
     #[command(flatten)]
@@ -111,18 +112,29 @@ async fn stop(
 
 #[derive(Args)]
 pub struct Stops {
+    /// List the latest that were lifted instead, each with its record
+    #[arg(long)]
+    lifted: bool,
+    /// How many lifted ones to list
+    #[arg(short = 'n', long, default_value_t = 20, requires = "lifted", value_parser = clap::value_parser!(u32).range(1..))]
+    limit: u32,
     #[command(flatten)]
     access: Access,
 }
 
 impl Stops {
     pub async fn run(self, out: &Output) -> Result<()> {
-        let stops: Page<StopView> = self.access.client()?.get("/v1/stops").await?;
+        let client = self.access.client()?;
+        if self.lifted {
+            let lifts: Page<LiftView> = client.list("/v1/lifts?", self.limit as usize).await?;
+            return out.show(&lifts, || lift::history(out, &lifts.items));
+        }
+        let stops: Page<StopView> = client.get("/v1/stops").await?;
         out.show(&stops, || table(out, &stops.items))
     }
 }
 
-fn table(out: &Output, stops: &[StopView]) -> Result<()> {
+pub fn table(out: &Output, stops: &[StopView]) -> Result<()> {
     if stops.is_empty() {
         return out.line("No stop is in force.");
     }
@@ -137,41 +149,4 @@ fn table(out: &Output, stops: &[StopView]) -> Result<()> {
         ]
     });
     out.table(["stop", "scope", "kind", "by", "made", "reason"], rows)
-}
-
-#[derive(Args)]
-pub struct Lift {
-    /// As `ambit stops` lists it
-    #[arg(value_name = "STOP")]
-    id: StopId,
-    /// Why it is safe to go on
-    #[arg(long)]
-    reason: String,
-    #[command(flatten)]
-    access: Access,
-}
-
-impl Lift {
-    pub async fn run(self, out: &Output) -> Result<()> {
-        let (client, id) = (self.access.client()?, self.id);
-        let confirmation = Confirmation::on_host(&client)?;
-        let stops: Page<StopView> = client.get("/v1/stops").await?;
-        let stop = stops.items.iter().find(|stop| stop.stop_id == id).with_context(|| {
-            format!("{id} is not in force; `{}` lists those that are", self.access.command("stops"))
-        })?;
-        let scope = scope_text(stop.scope_type, &stop.scope_ref);
-        let (by, at, reason) = (
-            stop.by.as_ref().map_or("A guardrail", |by| by.name()),
-            relative(stop.at),
-            or_dash(stop.reason.as_ref()),
-        );
-        confirmation.ask(&format!("{by} stopped {scope} {at} ({reason}). Lift that?"))?;
-        let body = api::Lift { reason: self.reason, ..Default::default() };
-        let lifted: Lifted = client.post(&format!("/v1/stops/{id}/lift"), &body).await?;
-        out.show(&lifted, || {
-            let more = if lifted.remaining.is_empty() { "" } else { " Still in force:" };
-            out.line(format_args!("Lifted the stop on {scope}.{more}"))?;
-            if lifted.remaining.is_empty() { Ok(()) } else { table(out, &lifted.remaining) }
-        })
-    }
 }

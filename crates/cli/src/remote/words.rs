@@ -6,13 +6,17 @@ use std::{
 };
 
 use ambit_core::{Span, Time};
+use serde::Serialize;
 
 use crate::output::safe;
 
+pub fn now() -> Time {
+    Time(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64)
+}
+
 /// Such as `in 3h` or `5m ago`.
 pub fn relative(time: Time) -> String {
-    let since_epoch = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    let now = Time(since_epoch.as_millis() as i64);
+    let now = now();
     match (time.since(now), now.since(time)) {
         (ahead, _) if ahead >= Span::seconds(1) => format!("in {}", ahead.rounded()),
         (_, past) if past >= Span::seconds(1) => format!("{} ago", past.rounded()),
@@ -30,6 +34,11 @@ pub fn counted(count: usize, noun: &str) -> String {
 
 pub fn listed(items: impl IntoIterator<Item: Display>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// A word of the API, as people write it: `hand over`.
+pub fn spoken(word: impl Serialize) -> String {
+    serde_json::json!(word).as_str().unwrap_or_default().replace('_', " ")
 }
 
 /// The start of a text, with a mark if there is more.

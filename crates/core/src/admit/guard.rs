@@ -20,6 +20,8 @@ pub(super) fn after_denial(
     let Some(agent) = call.asked.by.agent() else { return Ok(()) };
     match offence {
         Some(Offence::NeverEvent { rule }) => quarantine(rows, agent, call, Some(rule), random),
+        // With nothing left to lose, the denial is record enough.
+        Some(Offence::Prohibited) if rows.licenses(agent)?.is_empty() => Ok(()),
         Some(Offence::Prohibited) => govern::change_licenses(
             rows,
             agent,

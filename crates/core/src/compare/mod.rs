@@ -81,6 +81,9 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
     for (name, old, new) in paired(&before.config.upstreams, upstreams) {
         let at = format!("upstreams.{name}");
         match (old, new) {
+            (Some(_), None) if prompts_may_move(after, &before.prefix(name)) => {
+                found.add(Direction::Loosens, &at, "is removed, and another may serve its prompts");
+            }
             (Some(_), None) => found.add(Direction::Tightens, &at, "is removed"),
             (None, _) => found.add(Direction::Loosens, &at, "is new"),
             // The values may be credentials.
@@ -108,6 +111,12 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
         differences.iter().map(|d| d.direction).chain(grants.iter().map(|grant| grant.direction));
     let direction = directions.max().unwrap_or(Direction::Neutral);
     Comparison { direction, differences, grants, grants_left_out, definitions }
+}
+
+/// Prompts are routed by prefix, so they could reach another upstream, past a stop on this one.
+fn prompts_may_move(after: &Policy, lost_prefix: &str) -> bool {
+    after.config.agents.values().any(|agent| !agent.prompts.is_empty())
+        && after.config.upstreams.keys().any(|other| lost_prefix.starts_with(&after.prefix(other)))
 }
 
 fn compare_holds(found: &mut Differences, old: HoldsConfig, new: HoldsConfig) {

@@ -33,6 +33,13 @@ pub struct Source {
     pub lock: Option<String>,
 }
 
+impl SourceFile {
+    /// The agent that it holds, if that was registered through the API.
+    pub fn registered(&self) -> Option<&str> {
+        self.name.strip_prefix(REGISTERED)
+    }
+}
+
 impl Source {
     pub fn files(&self) -> impl Iterator<Item = &SourceFile> {
         std::iter::once(&self.config).chain(&self.included)
@@ -42,6 +49,16 @@ impl Source {
     pub fn is_same_as(&self, other: &Self) -> bool {
         (&self.config.text, &self.included, &self.lock)
             == (&other.config.text, &other.included, &other.lock)
+    }
+
+    /// This, with the agents that were registered in `active` and that it does not define itself.
+    pub fn keeping_registered(&self, active: &Self) -> Result<Self, Problems> {
+        let own = self.read_config()?.agents;
+        let mut source = self.clone();
+        let is_kept =
+            |file: &&SourceFile| file.registered().is_some_and(|agent| !own.contains_key(agent));
+        source.included.extend(active.included.iter().filter(is_kept).cloned());
+        Ok(source)
     }
 
     pub fn read_lock(&self) -> Result<Lock, Problem> {
@@ -57,11 +74,8 @@ impl Source {
     pub fn read_config(&self) -> Result<Config, Problems> {
         let mut config: Config = read_yaml(&self.config)?;
         let mut findings = Findings::default();
-        let registered = self
-            .included
-            .iter()
-            .map(|file| file.name.clone())
-            .filter(|name| name.starts_with(REGISTERED));
+        let registered = self.included.iter().filter(|file| file.registered().is_some());
+        let registered = registered.map(|file| file.name.clone());
         for name in config.include.clone().into_iter().chain(registered) {
             match self.included.iter().find(|file| file.name == name) {
                 Some(file) => include(&mut config, read_yaml(file)?, &name, &mut findings),
@@ -130,6 +144,8 @@ pub fn read_yaml<T: DeserializeOwned>(file: &SourceFile) -> Result<T, Problem> {
     let options = serde_saphyr::options! {
         with_snippet: false,
         strict_booleans: true,
+        // Whoever reads a number refuses these, and can then say on which line.
+        non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::PassThrough,
         budget: serde_saphyr::budget! {
             max_nodes: MAX_CONFIG_BYTES / 2,
             max_events: MAX_CONFIG_BYTES,
@@ -149,6 +165,18 @@ fn describe(error: &YamlError) -> String {
         }
         YamlError::SerdeUnknownVariant { variant, expected, .. } => {
             near::not_one_of(variant, expected)
+        }
+        YamlError::Unexpected { expected: "mapping start", .. } => {
+            "expected keys with values here; write `{}` for none".into()
+        }
+        YamlError::Unexpected { expected: "sequence start", .. } => {
+            "expected a list here, such as `[a, b]`; write `[]` for none".into()
+        }
+        YamlError::InvalidScalar { ty: "u8", .. } => {
+            "expected a whole number up to 255, without quotes".into()
+        }
+        YamlError::InvalidScalar { ty: "u32" | "u64", .. } => {
+            "expected a whole number from 0 up, without quotes".into()
         }
         other => {
             use serde_saphyr::MessageFormatter;

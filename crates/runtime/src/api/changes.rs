@@ -109,6 +109,9 @@ pub struct AskPreview {
     pub source: Source,
     /// How far back to replay. Default: `30d`.
     pub since: Option<Span>,
+    /// Replay only the latest ledger entries, as the preview that is kept with a change does.
+    #[serde(default)]
+    pub quick: bool,
 }
 
 /// A change's blast radius, twice over.

@@ -18,11 +18,16 @@ pub struct Me {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct MakeStop {
+    #[serde(deserialize_with = "scope_or_near_names")]
     pub scope_type: ScopeType,
     pub scope_ref: Option<Name>,
     pub reason: String,
     /// Default: `fleet` for that scope, otherwise `tenant`.
     pub kind: Option<StopKind>,
+}
+
+fn scope_or_near_names<'de, D: serde::Deserializer<'de>>(from: D) -> Result<ScopeType, D::Error> {
+    String::deserialize(from)?.parse().map_err(serde::de::Error::custom)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -99,7 +104,7 @@ pub struct PolicyView {
     pub at: Time,
     /// Owners only.
     pub source: Option<Source>,
-    /// False if it was sent through the API by something other than `ambit apply`.
+    /// False if something other than `ambit apply` changed it. Registering an agent does not count.
     pub from_file: bool,
     pub upstreams: Vec<UpstreamView>,
 }

@@ -51,7 +51,7 @@ fn needs_second_owner(active: &Policy, direction: Direction) -> bool {
 }
 
 /// Where a change came from.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Origin {
     from_file: bool,
     rolls_back_to: Option<u64>,

@@ -140,9 +140,9 @@ impl Caller {
                 Ok(rows.append(&previewed, Attached::content(source))?)
             });
             record.await?.confirmed()?;
-            self.tenant
-                .preview(&active, &policy, request.since.unwrap_or(USUAL_SINCE), u64::MAX)
-                .await
+            let most_entries = if request.quick { QUICK_ENTRIES } else { u64::MAX };
+            let since = request.since.unwrap_or(USUAL_SINCE);
+            self.tenant.preview(&active, &policy, since, most_entries).await
         })
         .await
     }

@@ -23,14 +23,13 @@ impl Caller {
             // JSON is YAML too.
             let text = format!("{:#}\n", json!({ "agents": { &*request.name: contract } }));
             let (mut source, name) = (stored.source, format!("{REGISTERED}{}", request.name));
-            source.included.retain(|file| file.name != name);
-            source.included.push(SourceFile { name, text });
-            self.make_change(
-                source,
-                request.base_version.unwrap_or(stored.version),
-                Origin::default(),
-            )
-            .await
+            match source.included.iter_mut().find(|file| file.name == name) {
+                Some(file) => file.text = text,
+                None => source.included.push(SourceFile { name, text }),
+            }
+            // `apply` keeps registered agents, so it has nothing more to undo than it had before.
+            let origin = Origin { from_file: stored.from_file, rolls_back_to: None };
+            self.make_change(source, request.base_version.unwrap_or(stored.version), origin).await
         })
         .await
     }

@@ -71,8 +71,8 @@ impl Runtime {
         }
         let stored =
             tenant.read(|records| records.policy()).await?.ok_or_else(Error::unavailable)?;
-        let file_differs = !stored.source.is_same_as(&source);
-        if !file_differs {
+        let file_differs = !stored.source.is_same_as(&source.keeping_registered(&stored.source)?);
+        if stored.source.is_same_as(&source) {
             tenant.adopt(stored.version, Arc::clone(&policy)).await;
         }
         let snapshot = tenant.catch_up(stored.version).await?;

@@ -2,13 +2,15 @@
 
 use ambit_runtime::{
     Caller,
-    api::{AgentView, EvalView, Page, SubmitEval, Waive},
+    api::{
+        AgentView, Changed, EvalView, Page, Reach, ReachFilter, RegisterAgent, SubmitEval, Waive,
+    },
 };
 use axum::{Extension, Json};
 
 use super::{
     Reply,
-    input::{Body, Path},
+    input::{Body, Path, Query},
 };
 
 /// List agents
@@ -26,6 +28,28 @@ pub(super) async fn get_agent(
     Path(name): Path<String>,
 ) -> Reply<AgentView> {
     Ok(Json(caller.agent(&name).await?))
+}
+
+/// Register an agent
+///
+/// It is a change like any other, so it may wait for a second owner: read `changed`.
+#[utoipa::path(post, path = "/v1/agents", request_body = RegisterAgent,
+    responses((status = OK, description = "The change", body = Changed)))]
+pub(super) async fn register_agent(
+    Extension(caller): Extension<Caller>,
+    Body(body): Body<RegisterAgent>,
+) -> Reply<Changed> {
+    Ok(Json(caller.register_agent(body).await?))
+}
+
+/// What agents could touch, now or at a past time
+#[utoipa::path(get, path = "/v1/reach", params(ReachFilter),
+    responses((status = OK, description = "One item for each agent", body = Page<Reach>)))]
+pub(super) async fn get_reach(
+    Extension(caller): Extension<Caller>,
+    Query(filter): Query<ReachFilter>,
+) -> Reply<Page<Reach>> {
+    Ok(Json(caller.reach(filter).await?.into()))
 }
 
 /// Let an agent act without a license, for at most 14 days

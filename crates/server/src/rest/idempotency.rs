@@ -2,7 +2,10 @@
 
 use ambit_core::{Digest, Span, TokenId};
 use ambit_runtime::{Caller, Code, Error};
-use axum::response::{IntoResponse, Response};
+use axum::{
+    body::HttpBody,
+    response::{IntoResponse, Response},
+};
 use http::{HeaderMap, StatusCode, Uri, header::CONTENT_TYPE};
 use serde::{Deserialize, Serialize};
 
@@ -66,7 +69,9 @@ impl<'a> Attempt<'a> {
     pub async fn once(self, handler: impl Future<Output = Response>) -> Result<Response, Refusal> {
         let Some(earlier) = self.claim(&self.name).await? else {
             let response = handler.await;
-            if response.status().is_server_error() {
+            // A stream changes nothing and may yet fail, so it is made afresh each time.
+            let is_stream = response.body().size_hint().exact().is_none();
+            if is_stream || response.status().is_server_error() {
                 self.urgency.consult(self.caller.drop_memo(&self.name)).await.ok();
                 return Ok(response);
             }
@@ -108,7 +113,7 @@ impl<'a> Attempt<'a> {
 
     async fn remember(&self, response: Response) -> Response {
         let (parts, body) = response.into_parts();
-        // The handlers of POSTs answer from memory, which cannot fail.
+        // The answer is in memory, so reading it cannot fail.
         let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
         let memo = self.memo(match parts.extensions.get() {
             Some(Issued(token)) => Stage::Issued(*token),

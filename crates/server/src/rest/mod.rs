@@ -3,13 +3,13 @@
 mod agents;
 mod call;
 mod calls;
+mod changes;
 mod guard;
 mod health;
 mod idempotency;
 mod input;
 mod ledger;
 mod openapi;
-mod policy;
 mod refusal;
 mod stops;
 mod tokens;
@@ -69,13 +69,22 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(with(Urgency::Stop, "stop.make", routes!(stops::make_stop)))
         .routes(guarded("stop.list", routes!(stops::list_stops)))
         .routes(guarded("stop.lift", routes!(stops::lift_stop)))
+        .routes(guarded("lift.list", routes!(stops::list_lifts)))
+        .routes(guarded("agent.register", routes!(agents::register_agent)))
+        .routes(guarded("agent.reach", routes!(agents::get_reach)))
         .routes(guarded("agent.list", routes!(agents::list_agents)))
         .routes(guarded("agent.read", routes!(agents::get_agent)))
         .routes(guarded("waiver.grant", routes!(agents::waive)))
         .routes(guarded("waiver.end", routes!(agents::end_waiver)))
         .routes(guarded("eval.submit", routes!(agents::submit_eval)))
-        .routes(guarded("policy.read", routes!(policy::get_policy)))
-        .routes(guarded("policy.change", routes!(policy::make_change)))
+        .routes(guarded("policy.read", routes!(changes::get_policy)))
+        .routes(guarded("policy.change", routes!(changes::make_change)))
+        .routes(guarded("policy.roll_back", routes!(changes::roll_back)))
+        .routes(guarded("change.preview", routes!(changes::preview_change)))
+        .routes(guarded("change.list", routes!(changes::list_changes)))
+        .routes(guarded("change.read", routes!(changes::get_change)))
+        .routes(guarded("change.approve", routes!(changes::approve_change)))
+        .routes(guarded("change.reject", routes!(changes::reject_change)))
         .routes(guarded("me", routes!(tokens::get_me)))
         .routes(guarded("token.issue", routes!(tokens::issue_token)))
         .routes(guarded("token.list", routes!(tokens::list_tokens)))

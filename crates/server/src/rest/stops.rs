@@ -3,16 +3,16 @@
 use ambit_core::StopId;
 use ambit_runtime::{
     Caller,
-    api::{Lift, Lifted, MakeStop, Page, StopView, Stopped},
+    api::{Lift, LiftView, Lifted, MakeStop, Page, Paging, StopView, Stopped},
 };
 use axum::{Extension, Json};
 
 use super::{
     Reply,
-    input::{Body, Path},
+    input::{Body, Path, Query},
 };
 
-/// Stop an agent, the tenant or the fleet
+/// Stop everything in one scope, at once
 #[utoipa::path(post, path = "/v1/stops", request_body = MakeStop,
     responses((status = OK, description = "The stop is in force", body = Stopped)))]
 pub(super) async fn make_stop(
@@ -39,4 +39,14 @@ pub(super) async fn lift_stop(
     Body(body): Body<Lift>,
 ) -> Reply<Lifted> {
     Ok(Json(caller.lift(id, body).await?))
+}
+
+/// List the stops that were lifted, newest first
+#[utoipa::path(get, path = "/v1/lifts", params(Paging),
+    responses((status = OK, description = "The lifts", body = Page<LiftView>)))]
+pub(super) async fn list_lifts(
+    Extension(caller): Extension<Caller>,
+    Query(page): Query<Paging>,
+) -> Reply<Page<LiftView>> {
+    Ok(Json(caller.lifts(page).await?))
 }
