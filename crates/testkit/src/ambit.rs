@@ -8,6 +8,8 @@
 //! ambit.restart().await;
 //! ambit.cli(Some(&dana), &["holds", "--json"]).await.json();
 //! ```
+//!
+//! With `AMBIT_TEST_STORE=postgres` each one gets a fresh PostgreSQL database.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -19,6 +21,7 @@ use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, Command};
 
+use crate::Database;
 use crate::client::{Reply, Request, patiently};
 
 /// The server is killed when this is dropped, and its log is printed if the test failed.
@@ -31,6 +34,12 @@ pub struct Ambit {
     pub serve_args: Vec<String>,
     /// More environment for `serve`, from its next start.
     pub serve_env: Vec<(String, String)>,
+    /// A program and its arguments, which must `exec` the command that follows them.
+    pub launcher: Vec<String>,
+    /// What the server and every command get as `AMBIT_DATABASE`.
+    pub database_url: Option<String>,
+    /// The database that was made for it, if the environment asked for PostgreSQL.
+    pub database: Option<Database>,
 }
 
 /// A command that has ended.
@@ -65,6 +74,18 @@ impl Ran {
 impl Ambit {
     /// Writes `ambit.yaml`, and starts nothing.
     pub fn prepare(binary: impl AsRef<Path>, yaml: &str) -> Self {
+        let database = match std::env::var("AMBIT_TEST_STORE").as_deref() {
+            Ok("postgres") => Some(Database::fresh()),
+            Ok("sqlite") | Err(_) => None,
+            Ok(other) => panic!("AMBIT_TEST_STORE is `sqlite` or `postgres`, not `{other}`"),
+        };
+        let mut ambit = Self::prepare_on(binary, yaml, database.as_ref().map(Database::url));
+        ambit.database = database;
+        ambit
+    }
+
+    /// The same on this database, or else on SQLite, whatever the environment says.
+    pub fn prepare_on(binary: impl AsRef<Path>, yaml: &str, database_url: Option<String>) -> Self {
         let ambit = Self {
             server: None,
             binary: binary.as_ref().to_owned(),
@@ -72,6 +93,9 @@ impl Ambit {
             url: String::new(),
             serve_args: Vec::new(),
             serve_env: Vec::new(),
+            launcher: Vec::new(),
+            database_url,
+            database: None,
         };
         ambit.write("ambit.yaml", yaml);
         ambit
@@ -105,8 +129,12 @@ impl Ambit {
 
     /// Sends SIGTERM, and waits until the server has drained.
     pub async fn terminate(&mut self) -> ExitStatus {
-        kill_process(Pid::from_raw(self.pid().cast_signed()).unwrap(), Signal::TERM).unwrap();
+        self.signal(Signal::TERM);
         patiently(self.server.take().unwrap().wait()).await.unwrap()
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_raw(self.pid().cast_signed()).unwrap(), signal).unwrap();
     }
 
     pub fn pid(&self) -> u32 {
@@ -133,9 +161,20 @@ impl Ambit {
 
     /// Without a token it acts on the authority of the data folder.
     pub fn command(&self, token: Option<&str>, args: &[&str]) -> Command {
-        let mut command = Command::new(&self.binary);
-        command.args(args).current_dir(&self.folder).stdin(Stdio::null()).kill_on_drop(true);
-        command.env("AMBIT_DATA", self.path("data"));
+        let mut words = self.launcher.iter().map(Path::new).chain([&*self.binary]);
+        let mut command = Command::new(words.next().unwrap());
+        command
+            .args(words)
+            .args(args)
+            .current_dir(&self.folder)
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
+        command.env("AMBIT_DATA", self.path("data")).env_remove("AMBIT_KEYS");
+        match &self.database_url {
+            // A short lease, so that no test waits long for a dead node's calls to end.
+            Some(url) => command.env("AMBIT_DATABASE", url).env("AMBIT_LEASE", "5s"),
+            None => command.env_remove("AMBIT_DATABASE"),
+        };
         match token {
             Some(token) => command.env("AMBIT_TOKEN", token).env("AMBIT_URL", &self.url),
             None => command.env_remove("AMBIT_TOKEN").env_remove("AMBIT_URL"),
