@@ -10,7 +10,8 @@ use ambit_core::{
     stop::{ScopeType, Stop, StopKind},
 };
 use ambit_store::{
-    Batch, Cache, Connection, Keyring, Location, Standing, Store, TenantId, Unavailable, Vault,
+    Batch, Cache, Connection, Head, Keyring, Location, Standing, Store, TenantId, Unavailable,
+    Vault,
 };
 use serde::Serialize;
 
@@ -62,7 +63,11 @@ impl DataFolder {
             )));
         }
         let (store, keys) = self.open(database)?;
-        for (id, name) in tenants(&store)? {
+        let all = tenants(&store)?;
+        if all.is_empty() {
+            return Err(Error::invalid("that store holds no tenant, so it is not the one in use"));
+        }
+        for (id, name) in all {
             let vault = Vault::new(&keys, &name).map_err(Error::setup)?;
             step(&store, id, |batch| {
                 batch.append(&Event::BackedUp {}, Attached::default())?;
@@ -110,9 +115,23 @@ impl DataFolder {
         let target = open_with(&self.location(Some(url), &keys), &keys)?;
         let mark =
             |standing| source.fleet(|fleet| fleet.set_standing(standing)).map_err(Error::setup);
-        let arrived = || Ok::<_, Error>(heads(&target)? == heads(&source)?);
+        // The target may have been served since, so it is known by its ledgers' origins.
+        let arrived = || {
+            let (there, here) = (heads(&target)?, heads(&source)?);
+            let is_continued = |old: &Head| {
+                there
+                    .iter()
+                    .any(|(_, new)| new.origin == old.origin && new.tree.size() >= old.tree.size())
+            };
+            Ok::<_, Error>(here.iter().all(|(_, head)| is_continued(head)))
+        };
         match source.fleet(|fleet| fleet.standing()).map_err(Error::setup)? {
             Standing::Moving if arrived()? => {}
+            Standing::Live | Standing::Moving if !tenants(&target)?.is_empty() => {
+                return Err(Error::setup(
+                    "the target already holds a store; use an empty database",
+                ));
+            }
             Standing::Live | Standing::Moving => {
                 // Two live copies of one ledger would sign histories that contradict each other.
                 mark(Standing::Moving)?;
@@ -262,15 +281,10 @@ fn tenants(store: &Store) -> Result<Vec<(TenantId, Name)>> {
     store.fleet(|fleet| fleet.tenants()).map_err(Error::setup)
 }
 
-/// Each tenant's name, and its ledger's size and root.
-fn heads(store: &Store) -> Result<Vec<(Name, u64, ambit_ledger::Hash)>> {
+fn heads(store: &Store) -> Result<Vec<(Name, Head)>> {
     let head = |(id, name)| {
-        let tree = store
-            .read(id, |rows| rows.head())
-            .map_err(Error::setup)?
-            .map(|head| head.tree)
-            .unwrap_or_default();
-        Ok((name, tree.size(), tree.root()))
+        let head = store.read(id, |rows| rows.head()).map_err(Error::setup)?;
+        Ok((name, head.ok_or_else(|| Error::setup("a tenant's ledger head is missing"))?))
     };
     tenants(store)?.into_iter().map(head).collect()
 }
@@ -278,7 +292,7 @@ fn heads(store: &Store) -> Result<Vec<(Name, u64, ambit_ledger::Hash)>> {
 fn sizes(store: &Store) -> Result<Vec<LedgerSize>> {
     Ok(heads(store)?
         .into_iter()
-        .map(|(tenant, entries, _)| LedgerSize { tenant, entries })
+        .map(|(tenant, head)| LedgerSize { tenant, entries: head.tree.size() })
         .collect())
 }
 

@@ -59,6 +59,11 @@ impl DataFolder {
         let hold = || {
             DirBuilder::new().recursive(true).mode(0o700).create(&self.0)?;
             let lock = private(&self.file("lock"))?;
+            // With no server on the folder, the address in it is one that has ended.
+            if shared && lock.try_lock().is_ok() {
+                let _ = fs::remove_file(self.file("url"));
+                lock.unlock()?;
+            }
             let try_lock = || if shared { lock.try_lock_shared() } else { lock.try_lock() };
             // A command that looks for the server holds the lock for an instant.
             for _ in 0..40 {

@@ -85,7 +85,7 @@ impl Runtime {
 
     pub fn is_ready(&self) -> bool {
         let writable = || !self.tenants.read().values().any(|tenant| tenant.lane.is_failing());
-        !self.is_draining() && self.lease.node().is_some() && writable()
+        !self.is_draining() && self.lease.is_in_touch() && writable()
     }
 
     /// Resolves once shutdown has begun.

@@ -269,6 +269,7 @@ impl Lane {
         if stops_changed {
             *self.stops.write() = changes.stops;
         }
+        self.watchers.wake_between(changes.others);
         match changes.calls {
             Some(calls) if !stops_changed => self.watchers.wake(&calls),
             _ => self.watchers.wake_all(),
@@ -318,3 +319,6 @@ impl Sequencer {
         }
     }
 }
+
+#[cfg(test)]
+mod tests;

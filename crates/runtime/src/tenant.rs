@@ -4,6 +4,7 @@ use std::{
     collections::HashMap,
     path::PathBuf,
     sync::{Arc, OnceLock},
+    time::Duration,
 };
 
 use ambit_core::{
@@ -12,12 +13,15 @@ use ambit_core::{
     policy::{Policy, Tool},
     stop::{Stop, Work},
 };
-use ambit_store::{Part, Reader, Store, TenantId, Unavailable, Vault};
+use ambit_store::{POOLED_CONNECTIONS, Part, Reader, Store, TenantId, Unavailable, Vault};
 use ambit_upstream::{ListKind, Spec, Upstream};
 use arc_swap::ArcSwapOption;
 use futures_util::future::join_all;
 use parking_lot::RwLock;
-use tokio::sync::broadcast;
+use tokio::{
+    sync::{Semaphore, broadcast},
+    time::timeout,
+};
 
 use crate::{
     Code, Error, Result, blocking,
@@ -25,6 +29,10 @@ use crate::{
     sequencer::{Lane, Sequencer},
     stops::Latched,
 };
+
+/// A busy tenant leaves connections free for the others.
+const READS_AT_ONCE: usize = POOLED_CONNECTIONS - 2;
+const READ_PATIENCE: Duration = Duration::from_secs(10);
 
 pub(crate) struct Tenant {
     pub id: TenantId,
@@ -40,6 +48,7 @@ pub(crate) struct Tenant {
     /// Set once this node runs the tenant's upstreams.
     pub hosting: OnceLock<Hosting>,
     store: Arc<Store>,
+    reads: Arc<Semaphore>,
     snapshot: ArcSwapOption<Snapshot>,
     loading: tokio::sync::Mutex<()>,
 }
@@ -130,6 +139,7 @@ impl Tenant {
             list_changes: broadcast::Sender::new(16),
             hosting: OnceLock::new(),
             store: Arc::clone(store),
+            reads: Arc::new(Semaphore::new(READS_AT_ONCE)),
             snapshot: ArcSwapOption::empty(),
             loading: tokio::sync::Mutex::new(()),
         }
@@ -140,8 +150,13 @@ impl Tenant {
         queries: impl FnOnce(&mut Records<'_, '_>) -> Result<T, Unavailable> + Send + 'static,
     ) -> Result<T> {
         let (store, id, vault) = (Arc::clone(&self.store), self.id, Arc::clone(&self.vault));
-        blocking(move || Ok(store.read(id, |rows| queries(&mut Records { rows, vault: &vault }))?))
-            .await
+        let turn = timeout(READ_PATIENCE, Arc::clone(&self.reads).acquire_owned()).await;
+        let turn = turn.map_err(|_| Error::unavailable())?;
+        blocking(move || {
+            let _held_until_read = turn;
+            Ok(store.read(id, |rows| queries(&mut Records { rows, vault: &vault }))?)
+        })
+        .await
     }
 
     /// Lets a reader see outcomes that are waiting for a commit. Reading works without it too.

@@ -9,7 +9,7 @@ use std::{
 use ambit_core::{NodeId, Span, Status, admit};
 use tokio::time::{MissedTickBehavior, interval};
 
-use crate::{Result, Runtime, blocking, tenant::Tenant};
+use crate::{Result, Runtime, blocking, lease::Lease, tenant::Tenant};
 
 /// The longest that a read's outcome waits for a commit, or a waiting caller for another node's news.
 const NUDGE_EVERY: Duration = Duration::from_millis(50);
@@ -17,6 +17,7 @@ const SWEEP_EVERY: Duration = Duration::from_millis(500);
 /// With more tenants than this, each is swept less often. Deadlines are enforced all the same.
 const TENANTS_A_SWEEP: usize = 50;
 const CHECKPOINT_EVERY: Duration = Duration::from_secs(10);
+const LEARN_KEYS_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) fn start(runtime: &Arc<Runtime>) {
     every(NUDGE_EVERY, runtime, |runtime, _| async move {
@@ -45,13 +46,15 @@ pub(crate) fn start(runtime: &Arc<Runtime>) {
             }
         }
     });
+    every(LEARN_KEYS_EVERY, runtime, |runtime, _| async move {
+        let _ = blocking(move || runtime.learn_keys()).await;
+    });
     if let Some(period) = runtime.lease.renewal_period() {
-        every(period, runtime, |runtime, _| async move {
-            let _ = blocking(move || {
-                runtime.lease.renew(&runtime.store).map_err(Into::into).and(runtime.learn_keys())
-            })
-            .await;
-        });
+        for work in [Lease::renew, Lease::end_lapsed] {
+            every(period, runtime, move |runtime, _| async move {
+                let _ = blocking(move || Ok(work(&runtime.lease, &runtime.store)?)).await;
+            });
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Wakes whoever waits on a call when that call changes.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -26,6 +26,12 @@ impl Watchers {
     pub fn wake(&self, calls: &[u64]) {
         let watchers = self.0.lock();
         let concerned = calls.iter().flat_map(|seq| watchers.range((*seq, 0)..=(*seq, usize::MAX)));
+        concerned.for_each(|(_, notify)| notify.notify_one());
+    }
+
+    pub fn wake_between(&self, calls: Range<u64>) {
+        let watchers = self.0.lock();
+        let concerned = watchers.range((calls.start, 0)..).take_while(|(key, _)| key.0 < calls.end);
         concerned.for_each(|(_, notify)| notify.notify_one());
     }
 

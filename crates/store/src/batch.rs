@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
+    ops::Range,
     sync::Arc,
 };
 
@@ -90,6 +91,8 @@ impl Cache {
 pub struct Changes {
     /// The calls that changed, other than by being asked. None if any may have.
     pub calls: Option<Vec<u64>>,
+    /// The entries that other nodes wrote. A call that starts among them may have changed too.
+    pub others: Range<u64>,
     pub stops: Arc<[ActiveStop]>,
 }
 
@@ -124,10 +127,11 @@ impl<'c> Batch<'c> {
         let tenant = cache.tenant;
         let head = first(sql.query_for_update(SELECT_HEAD, &values![tenant]), Head::read)?;
         let head = head.ok_or_else(|| fault("the tenant's ledger head is missing"))?;
-        let is_current = cache
-            .head
-            .as_ref()
-            .is_some_and(|known| known.revision == head.revision && known.origin == head.origin);
+        let is_current = cache.head.as_ref().is_some_and(|known| {
+            known.revision == head.revision
+                && known.origin == head.origin
+                && known.tree == head.tree
+        });
         let changed_by_others = if is_current {
             Some(Vec::new())
         } else {
@@ -189,7 +193,8 @@ impl<'c> Batch<'c> {
         }
         let own = self.changed_calls.range(..self.first_seq).copied();
         let calls = self.changed_by_others.map(|others| others.into_iter().chain(own).collect());
-        let changes = Changes { calls, stops: Arc::clone(&cache.stops) };
+        let others = cache.head.as_ref().map_or(0, |known| known.tree.size())..self.first_seq;
+        let changes = Changes { calls, others, stops: Arc::clone(&cache.stops) };
         self.cache.head = Some(self.head);
         Ok(changes)
     }

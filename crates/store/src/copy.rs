@@ -2,11 +2,12 @@
 
 use crate::{
     Fleet, Part, Result, Store, TenantId, fault,
-    sql::{Access, Sql, Table, Value},
+    sql::{Access, Row, Sql, Table, Value, each},
     tables,
 };
 
 const PAGE_ROWS: u64 = 512;
+const PAGE_BYTES: u64 = 8 << 20;
 
 impl Store {
     /// Each tenant is read at one instant, so this store may be in use. The target gets everything
@@ -43,10 +44,7 @@ fn copy_table(
     table: &'static Table,
     tenant: TenantId,
 ) -> Result<()> {
-    let (key, select) = (
-        table.key(),
-        format!("SELECT {} FROM {} WHERE tenant = $1", table.column_list(), table.name),
-    );
+    let (key, name, columns) = (table.key(), table.name, table.column_list());
     // Bounds keep a table that is ordered by id from being searched through other tenants' rows.
     let bounds = match key {
         "id" if table.name == tables::VAULT.name => {
@@ -59,13 +57,27 @@ fn copy_table(
     let mut after: Option<Value<'_>> = bounds.map(|(first, _)| (first - 1).into());
     loop {
         let onward = if after.is_some() { format!(" AND {key} > $2") } else { String::new() };
-        let params: Vec<_> = [tenant.into()].into_iter().chain(after).collect();
-        let rows = from.query(
-            &format!("{select}{onward}{within} ORDER BY {key} LIMIT {PAGE_ROWS}"),
-            &params,
-        )?;
+        let rest = format!("FROM {name} WHERE tenant = $1{onward}{within} ORDER BY {key}");
+        let mut params: Vec<_> = [tenant.into()].into_iter().chain(after).collect();
+        params.push(page_rows(from, table, &rest, &params)?.into());
+        let rows =
+            from.query(&format!("SELECT {columns} {rest} LIMIT ${}", params.len()), &params)?;
         let Some(last) = rows.last() else { return Ok(()) };
         after = last.0.as_slice().get(1).cloned();
         to.put(table, &rows.into_iter().flat_map(|row| row.0).collect::<Vec<_>>())?;
     }
+}
+
+/// How many of the `rest` to read at once. One sealed item can be as large as a result.
+fn page_rows(from: &mut dyn Sql, table: &Table, rest: &str, params: &[Value<'_>]) -> Result<u64> {
+    if table.columns.iter().all(|(name, _)| *name != "sealed") {
+        return Ok(PAGE_ROWS);
+    }
+    let sql = format!("SELECT CAST(length(sealed) AS BIGINT) {rest} LIMIT {PAGE_ROWS}");
+    let (lengths, mut bytes) = (each(from.query(&sql, params), Row::take::<u64>)?, 0);
+    let fitting = lengths.iter().take_while(|length| {
+        bytes += *length;
+        bytes <= PAGE_BYTES
+    });
+    Ok(fitting.count().max(1) as u64)
 }

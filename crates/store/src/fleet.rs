@@ -1,5 +1,7 @@
 //! What belongs to no tenant: the list of tenants, the nodes' leases and fleet stops.
 
+use std::time::Duration;
+
 use ambit_core::{Name, NodeId, StopId};
 use ambit_ledger::Tree;
 
@@ -12,6 +14,15 @@ use crate::{
 pub struct FleetStop {
     pub id: StopId,
     pub sealed: Vec<u8>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Node {
+    pub id: NodeId,
+    /// How many times it has renewed its lease.
+    pub beat: u64,
+    /// How long each renewal lasts. Nodes may differ in this, as while the setting is changed.
+    pub lease: Duration,
 }
 
 /// Only a live store may be served.
@@ -80,8 +91,10 @@ impl Fleet<'_> {
         Ok(tenant)
     }
 
-    pub fn add_node(&mut self, node: NodeId) -> Result<()> {
-        self.sql.query("INSERT INTO nodes (id, beat) VALUES ($1, 0)", &values![node.0]).map(drop)
+    pub fn add_node(&mut self, node: NodeId, lease: Duration) -> Result<()> {
+        let sql = "INSERT INTO nodes (id, beat, lease_ms) VALUES ($1, 0, $2)";
+        let lease = i64::try_from(lease.as_millis()).map_err(fault)?;
+        self.sql.query(sql, &values![node.0, lease]).map(drop)
     }
 
     /// False if the node has been given up for dead.
@@ -90,10 +103,10 @@ impl Fleet<'_> {
         Ok(!self.sql.query(sql, &values![node.0])?.is_empty())
     }
 
-    /// Each node with the number of times that it has renewed its lease.
-    pub fn nodes(&mut self) -> Result<Vec<(NodeId, u64)>> {
-        each(self.sql.query("SELECT id, beat FROM nodes", &[]), |row| {
-            Ok((NodeId(row.take()?), row.take()?))
+    pub fn nodes(&mut self) -> Result<Vec<Node>> {
+        each(self.sql.query("SELECT id, beat, lease_ms FROM nodes", &[]), |row| {
+            let (id, beat) = (NodeId(row.take()?), row.take()?);
+            Ok(Node { id, beat, lease: Duration::from_millis(row.take()?) })
         })
     }
 

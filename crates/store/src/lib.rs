@@ -17,7 +17,7 @@ use ambit_core::Time;
 pub use ambit_core::admit::Unavailable;
 pub use batch::{Batch, Cache, Changes};
 pub use driver::Location;
-pub use fleet::{Fleet, FleetStop, Standing};
+pub use fleet::{Fleet, FleetStop, Node, Standing};
 pub use keys::Keyring;
 use parking_lot::{Condvar, FairMutex, Mutex};
 pub use reader::{Head, OpenCall, Part, Reader, StoredCheckpoint};
@@ -27,8 +27,8 @@ pub use vault::Vault;
 
 pub type Result<T, E = Unavailable> = std::result::Result<T, E>;
 
-/// Connections for everything but the sequencer, which has its own.
-const POOLED_CONNECTIONS: usize = 4;
+/// Connections for everything but the sequencer and the lease, which have their own.
+pub const POOLED_CONNECTIONS: usize = 6;
 
 pub struct Store {
     driver: driver::Driver,
@@ -90,6 +90,15 @@ impl Store {
     /// For what belongs to no tenant.
     pub fn fleet<T>(&self, queries: impl FnOnce(&mut Fleet<'_>) -> Result<T>) -> Result<T> {
         self.pooled(Access::Fleet, |sql| queries(&mut Fleet { sql }))
+    }
+
+    /// As `fleet`, for what must not wait for a pooled connection.
+    pub fn fleet_on<T>(
+        &self,
+        connection: &mut Connection,
+        queries: impl FnOnce(&mut Fleet<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.transact(connection, Access::Fleet, |sql| queries(&mut Fleet { sql }))
     }
 
     fn pooled<T>(&self, access: Access, work: impl FnOnce(&mut dyn Sql) -> Result<T>) -> Result<T> {

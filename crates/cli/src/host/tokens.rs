@@ -108,7 +108,8 @@ async fn in_process<T>(
 ) -> Result<T> {
     // First, so that a folder which was never served is left as it is.
     let bearer = authority.bearer()?;
-    let settings = Settings { data_dir, database: None, max_result_bytes: MAX_RESULT_BYTES };
+    let database = std::env::var("AMBIT_DATABASE").ok();
+    let settings = Settings { data_dir, database, max_result_bytes: MAX_RESULT_BYTES };
     let runtime = Runtime::open(settings).await?;
     let done = async {
         runtime.attach_stored_tenants().await?;

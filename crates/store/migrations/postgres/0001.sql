@@ -3,7 +3,7 @@
 CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 INSERT INTO settings VALUES ('keys', ''), ('standing', '"live"');
 CREATE TABLE tenants (number BIGINT PRIMARY KEY, name TEXT NOT NULL UNIQUE);
-CREATE TABLE nodes (id BIGINT PRIMARY KEY, beat BIGINT NOT NULL);
+CREATE TABLE nodes (id BIGINT PRIMARY KEY, beat BIGINT NOT NULL, lease_ms BIGINT NOT NULL);
 CREATE TABLE fleet_stops (id BIGINT PRIMARY KEY, sealed BYTEA NOT NULL);
 
 CREATE TABLE heads (

@@ -29,7 +29,13 @@ impl Endpoint {
         if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
             return Err(fault("the database URL must start with postgres://"));
         }
-        let (base, query) = url.split_once('?').unwrap_or((url, ""));
+        // The rest of a password would be taken for a host or an option, and quoted in an error.
+        if url.matches('@').count() > 1 {
+            return Err(fault("the database URL has more than one `@`; write the others as %40"));
+        }
+        // A password may hold a `?`.
+        let (user, place) = url.split_at(url.find('@').unwrap_or(0));
+        let (place, query) = place.split_once('?').unwrap_or((place, ""));
         let (mut mode, mut roots, mut others) = (None, None, Vec::new());
         for parameter in query.split('&').filter(|parameter| !parameter.is_empty()) {
             match parameter.split_once('=') {
@@ -41,7 +47,7 @@ impl Endpoint {
                 _ => others.push(parameter),
             }
         }
-        let config = format!("{base}?{}", others.join("&")).parse::<Config>();
+        let config = format!("{user}{place}?{}", others.join("&")).parse::<Config>();
         let mut config = config
             .map_err(|error| fault(format!("the database URL: {}", super::describe(&error))))?;
         let is_local = config.get_hosts().iter().all(is_local)
