@@ -5,6 +5,7 @@ mod client;
 mod demo;
 mod files;
 mod host;
+mod neighbours;
 mod output;
 mod project;
 mod remote;

@@ -24,7 +24,13 @@ pub struct Project {
 impl Project {
     pub fn read(path: &Path) -> Result<Self> {
         let mut project = Self::read_unlocked(path)?;
-        project.source.lock = project.read_lock_text()?;
+        let text = project.read_lock_text()?;
+        // What cannot be read is left as it is, for loading the policy to report.
+        project.source.lock = match (text.as_deref().map(Lock::parse), project.source.read_config())
+        {
+            (Some(Ok(lock)), Ok(config)) => own_pins(lock, &config),
+            _ => text,
+        };
         Ok(project)
     }
 
@@ -58,9 +64,14 @@ impl Project {
     }
 }
 
-/// `acme.yaml` has `acme.lock`, so that several tenants' files can share a folder.
+/// The lock may also hold other tenants' pins, which are no part of this tenant's policy.
+fn own_pins(mut lock: Lock, config: &Config) -> Option<String> {
+    lock.upstreams.retain(|name, _| config.upstreams.contains_key(name));
+    (!lock.upstreams.is_empty()).then(|| lock.to_text())
+}
+
 pub fn lock_path(config: &Path) -> PathBuf {
-    config.with_extension("lock")
+    config.with_file_name("ambit.lock")
 }
 
 /// The text of a file that people write, without any byte order mark.

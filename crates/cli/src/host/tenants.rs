@@ -12,31 +12,31 @@ use anyhow::{Context, Result, bail};
 use tracing::{info, warn};
 
 use super::edits;
-use crate::{output::safe, project::Project};
+use crate::{neighbours, output::safe, project::Project};
 
 /// What can be refused before anything is started or created.
 pub fn check_files(paths: &[PathBuf]) -> Result<()> {
-    let mut tenants = BTreeMap::new();
+    let (mut tenants, mut files) = (BTreeMap::new(), Vec::new());
     for path in paths {
-        let tenant = Project::read(path)?.source.read_config()?.tenant();
+        let config = Project::read(path)?.source.read_config()?;
+        let tenant = config.tenant();
+        files.push((path.clone(), config));
         if let Some(other) = tenants.insert(tenant.clone(), path) {
             let (other, path) = (other.display(), path.display());
             bail!("{other} and {path} are both for tenant `{tenant}`; give each its own `tenant:`");
         }
     }
-    Ok(())
+    neighbours::check_names(&files)
 }
 
 pub async fn serve(runtime: &Arc<Runtime>, paths: &[PathBuf]) -> Result<()> {
-    // Files in one folder share a lock, so it is finished before any of them is applied.
     for path in paths {
-        let project = Project::read(path)?;
+        let mut project = Project::read_unlocked(path)?;
         let config = project.source.read_config()?;
         if !runtime.has_policy(&config.tenant()).await? {
+            project.source.lock = project.read_lock_text()?;
             lock_the_rest(project, &config).await?;
         }
-    }
-    for path in paths {
         serve_file(runtime, path).await?;
     }
     Ok(())

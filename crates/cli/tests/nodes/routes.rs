@@ -1,0 +1,135 @@
+//! Every route of `/openapi.json`, tried by those who must get nothing from it.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use crate::{fleet::Fleet, site::id};
+
+/// It works, for the caller's own tenant and affairs. The answer must give nothing else away.
+const OWN: u16 = 200;
+
+/// The route, its body, and the status for an agent of the tenant, a person there with no role,
+/// and someone with every role in another tenant. A stranger always gets 401. Ids are the tenant's.
+const ROUTES: &[(&str, &str, [u16; 3])] = &[
+    ("GET /v1/me", "", [OWN, OWN, OWN]),
+    ("POST /v1/calls", r#"{"tool":"ungranted"}"#, [OWN, OWN, OWN]),
+    ("GET /v1/calls", "", [OWN, OWN, OWN]),
+    ("GET /v1/calls/{id}", "", [404, 404, 404]),
+    ("GET /v1/calls/{id}/why", "", [403, 403, 404]),
+    ("POST /v1/calls/{id}/approve", r#"{"digest":"DIGEST"}"#, [403, 403, 404]),
+    ("POST /v1/calls/{id}/reject", REASON, [403, 403, 404]),
+    ("POST /v1/calls/{id}/resolve", r#"{"outcome":"failed","reason":"r"}"#, [403, 403, 404]),
+    ("POST /v1/calls/{id}/cancel", "", [404, 404, 404]),
+    ("POST /v1/stops", r#"{"scopeType":"tenant","scopeRef":"a","reason":"r"}"#, [403, 403, 400]),
+    ("GET /v1/stops", "", [403, 403, OWN]),
+    ("POST /v1/stops/{id}/lift", REASON, [403, 403, 404]),
+    ("GET /v1/lifts", "", [403, 403, OWN]),
+    ("GET /v1/reach", "", [403, 403, OWN]),
+    ("POST /v1/agents", r#"{"name":"twin","tools":["private"]}"#, [403, 403, 422]),
+    ("GET /v1/agents", "", [403, 403, OWN]),
+    ("GET /v1/agents/{name}", "", [403, 403, 404]),
+    ("POST /v1/agents/{name}/waiver", REASON, [403, 403, 404]),
+    ("DELETE /v1/agents/{name}/waiver", "", [403, 403, 404]),
+    ("POST /v1/evals", EVAL, [403, 403, 404]),
+    ("GET /v1/policy", "", [403, 403, OWN]),
+    ("POST /v1/changes", CHANGE, [403, 403, 400]),
+    ("POST /v1/changes/preview", PREVIEW, [403, 403, 400]),
+    ("POST /v1/changes/rollback", r#"{"toVersion":9,"baseVersion":2}"#, [403, 403, 404]),
+    ("GET /v1/changes", "", [403, 403, OWN]),
+    ("GET /v1/changes/{id}", "", [403, 403, 404]),
+    ("POST /v1/changes/{id}/approve", r#"{"digest":"DIGEST"}"#, [403, 403, 404]),
+    ("POST /v1/changes/{id}/reject", REASON, [403, 403, 404]),
+    ("POST /v1/tokens", r#"{"name":"private"}"#, [403, 403, 404]),
+    ("GET /v1/tokens", "", [OWN, OWN, OWN]),
+    ("DELETE /v1/tokens/{id}", "", [404, 404, 404]),
+    ("GET /v1/ledger", "", [403, 403, OWN]),
+    ("GET /v1/ledger/key", "", [403, 403, OWN]),
+    ("GET /v1/ledger/checkpoint", "", [403, 403, OWN]),
+    ("GET /v1/ledger/export", "", [403, 403, OWN]),
+];
+/// These need no token.
+const PUBLIC: &[&str] = &["GET /healthz", "GET /readyz"];
+
+const REASON: &str = r#"{"reason":"r"}"#;
+const EVAL: &str = r#"{"agent":"private","agentVersion":"1","actions":["note"],"cases":[{"id":"1","passed":true}]}"#;
+const CHANGE: &str =
+    r#"{"baseVersion":1,"source":{"config":{"name":"f","text":"tenant: a"},"lock":null}}"#;
+const PREVIEW: &str = r#"{"source":{"config":{"name":"f","text":"tenant: a"},"lock":null}}"#;
+
+fn routes_of(api: &Value) -> BTreeSet<String> {
+    let paths = api["paths"].as_object().unwrap().iter();
+    let methods = |(path, item): (&String, &Value)| -> Vec<_> {
+        item.as_object().unwrap().keys().map(|it| format!("{} {path}", it.to_uppercase())).collect()
+    };
+    paths.flat_map(methods).collect()
+}
+
+/// `a` gets an agent of its own, and `c` a person with every role that a tenant has.
+async fn tenants() -> Fleet {
+    let mut fleet = Fleet::open().await;
+    let all =
+        "eve: { roles: [owner, operator, approver, reviewer, auditor, dispatcher, evaluator] }";
+    crate::fleet::add(&mut fleet.ambit, "c", all);
+    fleet.ambit.restart().await;
+    let file = std::fs::read_to_string(fleet.path("a.yaml")).unwrap();
+    fleet.write("a.yaml", &(file + "agents: { private: { level: act, tools: [note, refund] } }"));
+    let dana = fleet.token_in("a", "dana").await;
+    fleet.cli(Some(&dana), &["apply", "-c", "a.yaml", "--yes"]).await.success();
+    fleet
+}
+
+#[tokio::test]
+async fn every_route_gives_nothing_to_a_stranger_an_agent_a_person_without_the_role_or_another_tenant()
+ {
+    let fleet = tenants().await;
+    let listed = ROUTES.iter().map(|(route, ..)| route).chain(PUBLIC).map(|it| it.to_string());
+    let documented = routes_of(&fleet.request("GET", "/openapi.json").send().await.ok());
+    let missing: Vec<_> = documented.symmetric_difference(&listed.collect()).cloned().collect();
+    assert!(missing.is_empty(), "the table and the document disagree on {missing:?}");
+
+    let (dana, asker) = (fleet.token_in("a", "dana").await, fleet.token_in("a", "private").await);
+    let call = fleet.call(&asker, "refund", json!({"order": "confidential"})).await;
+    let call = fleet.get(&dana, &format!("/v1/calls/{}", id(&call))).await.ok();
+    let token = fleet.get(&asker, "/v1/me").await.ok()["via"].take();
+    fleet.run(&dana, "waive private").await;
+    let stop = fleet.run(&dana, "stop agent:private").await["stopId"].take();
+    let [stop, token, digest] = [&stop, &token, &call["digest"]].map(|it| it.as_str().unwrap());
+    let change = fleet.get(&dana, "/v1/changes").await.ok()["items"][0]["changeId"].take();
+    let callers = [("a", "support"), ("a", "nora"), ("c", "eve")];
+    let mut tokens = Vec::new();
+    for (tenant, name) in callers {
+        tokens.push(fleet.token_in(tenant, name).await);
+    }
+    let before = fleet.entries(&dana).await.len();
+
+    let mut wrong = Vec::new();
+    for (route, body, statuses) in ROUTES {
+        let filled = (route.replace("calls/{id}", &format!("calls/{}", id(&call))))
+            .replace("stops/{id}", &format!("stops/{stop}"))
+            .replace("changes/{id}", &format!("changes/{}", change.as_str().unwrap()))
+            .replace("tokens/{id}", &format!("tokens/{token}"))
+            .replace("{name}", "private");
+        assert!(!filled.contains('{'), "give {route} something real to aim at");
+        let (method, path) = filled.split_once(' ').unwrap();
+        let request = fleet.request(method, path).body(body.replace("DIGEST", digest));
+        let relabelled = tokens[2].replace("ambit_c.", "ambit_a.");
+        for stranger in [request.clone(), request.clone().token(&relabelled)] {
+            stranger.send().await.refused(401, "unauthenticated");
+        }
+        for ((bearer, status), (_, name)) in tokens.iter().zip(statuses).zip(callers) {
+            let reply = request.clone().token(bearer).send().await;
+            let secrets = ["confidential", "agent:private", id(&call), stop, token];
+            if reply.status != *status || secrets.iter().any(|it| reply.text.contains(it)) {
+                wrong.push(format!("{route} as {name}: {} {}", reply.status, reply.text));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+    for entry in &fleet.entries(&dana).await[before..] {
+        let is_harmless = entry["status"] == "denied"
+            || ["refused", "session.opened"].iter().any(|kind| entry["kind"] == *kind);
+        assert!(is_harmless && entry["by"] != "person:eve", "{entry}");
+    }
+    assert_eq!(fleet.upstream.call_count(), 0);
+}
