@@ -30,6 +30,7 @@ pub struct AgentConfig {
     #[serde(deserialize_with = "stated")]
     pub actions: Option<Vec<String>>,
     /// Tools that it never gets, whatever `tools` says. Trying one costs it its licenses.
+    #[serde(deserialize_with = "stated")]
     pub prohibited: Option<Vec<String>>,
     /// Classes of data that it may touch. Default: none.
     pub data: Option<Vec<Name>>,
@@ -45,6 +46,7 @@ pub struct AgentConfig {
     /// How many tasks it may work on at once. Default: 1.
     pub capacity: Option<u32>,
     /// Whether it may work outside a task. Default: only if it has no task types.
+    #[serde(deserialize_with = "stated")]
     pub standing: Option<bool>,
     /// Kinds of output that it may make.
     pub outputs: Option<Vec<Name>>,

@@ -27,9 +27,13 @@ pub struct Config {
     pub tools: BTreeMap<String, ToolConfig>,
     pub rules: Vec<RuleConfig>,
     pub agents: BTreeMap<Name, AgentConfig>,
+    #[serde(deserialize_with = "stated")]
     pub holds: Option<HoldsConfig>,
+    #[serde(deserialize_with = "stated")]
     pub licenses: Option<LicensesConfig>,
+    #[serde(deserialize_with = "stated")]
     pub stops: Option<StopsConfig>,
+    #[serde(deserialize_with = "stated")]
     pub contracts: Option<ContractsConfig>,
 }
 

@@ -155,6 +155,7 @@ impl<'de> Visitor<'de> for Outline {
     }
 
     scalars!(visit_str: &str, visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64);
+    scalars!(visit_i128: i128, visit_u128: u128);
 
     fn visit_unit<E>(self) -> Result<Outline, E> {
         Ok(self)

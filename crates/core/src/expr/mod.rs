@@ -14,6 +14,10 @@ pub use check::Wanted;
 use crate::{Name, Time, json::Document, shape::Shape};
 
 const MAX_SOURCE_BYTES: usize = 8192;
+/// Unoptimised, evaluating 30 nested loops overflows a 2 MiB stack.
+const MAX_NESTING: u16 = 20;
+/// Unoptimised, the CEL parser takes about 200 KiB for each level of nesting.
+pub const COMPILING_STACK_BYTES: usize = 32 << 20;
 
 #[derive(Debug)]
 pub struct Expression {
@@ -60,11 +64,15 @@ impl Expression {
         if source.len() > MAX_SOURCE_BYTES {
             return Err(format!("an expression may be at most {MAX_SOURCE_BYTES} bytes long"));
         }
-        let mut tree = functions::ENV.parser().parse(source).map_err(|failed| {
-            let first =
-                failed.errors.first().map(|e| format!("{} at character {}", e.msg, e.pos.1));
-            format!("this is not valid CEL: {}", first.unwrap_or_default())
-        })?;
+        let mut tree = functions::ENV
+            .parser()
+            .max_recursion_depth(MAX_NESTING)
+            .parse(source)
+            .map_err(|failed| {
+                let first =
+                    failed.errors.first().map(|e| format!("{} at character {}", e.msg, e.pos.1));
+                format!("this is not valid CEL: {}", first.unwrap_or_default())
+            })?;
         functions::precompile_patterns(&mut tree)?;
         let mut reads = Reads::default();
         reads.collect(&mut tree);

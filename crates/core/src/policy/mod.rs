@@ -6,7 +6,10 @@ mod rules;
 mod tools;
 mod upstreams;
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    thread,
+};
 
 pub use callers::{Agent, Person};
 pub use rules::Rule;
@@ -16,6 +19,7 @@ pub use upstreams::check_upstreams;
 use crate::{
     Actor, Level, Name, Role, Span, Verdict,
     config::{Config, Findings, HoldsConfig, LicensesConfig, Lock, Problem, Problems, Source},
+    expr::COMPILING_STACK_BYTES,
     pattern,
 };
 
@@ -39,7 +43,18 @@ pub struct Policy {
 pub struct Grant(Vec<bool>);
 
 impl Policy {
+    /// Works on a thread of its own, since the caller's stack may be too small to parse rules on.
     pub fn load(source: &Source) -> Result<Self, Problems> {
+        let failed = |why| Problem::error(&source.config, None, format!("cannot be loaded: {why}"));
+        thread::scope(|scope| {
+            let roomy = thread::Builder::new().stack_size(COMPILING_STACK_BYTES);
+            let loading = roomy.spawn_scoped(scope, || Self::build(source));
+            let loaded = loading.map_err(|error| failed(error.to_string()))?.join();
+            loaded.map_err(|_| failed("a parser gave up on it".into()))?
+        })
+    }
+
+    fn build(source: &Source) -> Result<Self, Problems> {
         let config = source.read_config()?;
         let lock = source.read_lock()?;
         let mut findings = Findings::default();
@@ -191,6 +206,10 @@ fn may_climb(uri: &str) -> bool {
 fn check_settings(config: &Config, findings: &mut Findings) {
     if let Some(tenant) = &config.tenant {
         names::check(tenant, &["tenant"], findings);
+    }
+    if config.people.is_empty() && config.services.is_empty() && config.agents.is_empty() {
+        findings
+            .warning(&[], "this policy names no person, service or agent, so nobody can use it");
     }
     let holds = config.holds.unwrap_or_default();
     if holds.wait > LONGEST_WAIT {

@@ -164,6 +164,7 @@ impl<'c> Listing<'c> {
         (mine.actions == theirs.actions || tiers(mine).min() >= tiers(theirs).max())
             && self.approvers.iter().all(|name| other.approvers.contains(name))
             && mine.approvals >= theirs.approvals
+            && theirs.data.iter().all(|class| mine.data.contains(class))
             && (theirs.once.is_none() || mine.once == theirs.once)
             && tiers(mine).all(|own| {
                 tiers(theirs)
