@@ -57,16 +57,7 @@ impl Access {
     fn with_token(&self, token: &str) -> Result<Client> {
         ensure!(!token.is_empty(), "AMBIT_TOKEN is empty; give it a token, or unset it");
         ensure!(self.tenant.is_none(), "AMBIT_TOKEN belongs to one tenant; leave --tenant out");
-        let server = match named_server()? {
-            Some(server) => server,
-            None => {
-                Server::parse(&format!("http://{DEFAULT_ADDRESS}")).context("no default URL")?
-            }
-        };
-        ensure!(
-            server.is_private(),
-            "the token would cross the network in the clear; use https:// in AMBIT_URL"
-        );
+        let server = token_server()?;
         Ok(Client { server, credential: Credential::Token(token.to_owned()) })
     }
 
@@ -119,6 +110,19 @@ pub fn shell_word(text: &str) -> String {
     } else {
         format!("'{}'", text.replace('\'', r"'\''"))
     }
+}
+
+/// The server that a token is sent to.
+pub fn token_server() -> Result<Server> {
+    let server = match named_server()? {
+        Some(server) => server,
+        None => Server::parse(&format!("http://{DEFAULT_ADDRESS}")).context("no default URL")?,
+    };
+    ensure!(
+        server.is_private(),
+        "the token would cross the network in the clear; use https:// in AMBIT_URL"
+    );
+    Ok(server)
 }
 
 fn named_server() -> Result<Option<Server>> {
