@@ -91,7 +91,7 @@ impl Reader<'_> {
     }
 
     pub fn entry(&mut self, seq: u64) -> Result<Option<Entry>> {
-        Ok(self.lines(seq, seq + 1)?.first().and_then(|(_, line)| parse(line)))
+        Ok(self.lines(seq, seq.saturating_add(1))?.first().and_then(|(_, line)| parse(line)))
     }
 
     /// Newest first, among the entries before `to`.
@@ -123,7 +123,7 @@ impl Reader<'_> {
         &mut self,
         from: u64,
         to: u64,
-        mut take: impl FnMut(&str, Option<Vec<u8>>),
+        mut take: impl FnMut(&mut Self, &str, Option<Vec<u8>>),
     ) -> Result<()> {
         let sql = "SELECT id, body, (SELECT sealed FROM vault v WHERE v.tenant = $1 AND v.id = e.id * 2 AND length(sealed) < 8192) \
                    FROM entries e WHERE tenant = $1 AND id >= $2 AND id < $3 AND thread IS NULL AND status IS NOT NULL ORDER BY id";
@@ -132,7 +132,8 @@ impl Reader<'_> {
         {
             let (seq, entry, small) =
                 (seq_of(row.take()?), row.take::<String>()?, row.take::<Option<_>>()?);
-            take(&entry, if small.is_some() { small } else { self.sealed(seq, Part::Content)? });
+            let item = if small.is_some() { small } else { self.sealed(seq, Part::Content)? };
+ take(self, &entry, item);
         }
         Ok(())
     }
