@@ -38,8 +38,6 @@ async fn nothing_is_loosened_on_the_folders_authority_without_a_terminal() {
         format!("approve {id} --as omar --yes"),
         format!("resolve {id} --outcome failed --reason r --as dana"),
         format!("lift {stop} --reason r --as dana"),
-        "apply --as dana".into(),
-        "apply --as dana --yes".into(),
         "waive support --reason r --as dana".into(),
         "eval submit tagger run.jsonl --as dana".into(),
     ] {

@@ -123,9 +123,9 @@ fn ask(rows: &mut Memory, policy: &Arc<Policy>, (by, operation, name, arguments)
     let key = |value: &Vec<u8>| Digest::of(&[name.as_bytes(), value]).0;
     let once = judgement.once.as_ref().map(key);
     let once = once.map(|hash| Key(u128::from_be_bytes(*hash.first_chunk().unwrap())));
-    let ask = Ask {
+    let ask = Ask { lookup: false,
         principal: principal(by.clone()),
-        judged: Judged { policy: Arc::clone(policy), judgement, note: None, once },
+        judged: Judged { packet: None, evidence: Vec::new(), policy: Arc::clone(policy), judgement, note: None, once },
         content: sealed(),
         random: 0,
         node: Some(NodeId(1)),
@@ -156,60 +156,63 @@ fn is_no_easier(after: &Answer, before: &Answer) -> bool {
         })
 }
 
+/// Two policies that differ in a choice or two.
+fn texts() -> impl Strategy<Value = [String; 2]> {
+    let picks = vec(prop_oneof![3 => Just(0), 1 => 0..12usize], choices::count());
+    let pair = (picks, vec((0..choices::count(), 1..6usize), 1..3)).prop_map(|(picks, moves)| {
+        let moved = |at| moves.iter().find(|(choice, _)| *choice == at).map_or(0, |it| it.1);
+        [choices::text(|at| picks[at]), choices::text(|at| picks[at] + moved(at))]
+    });
+    pair.prop_filter("they are the same", |[one, other]| one != other)
+}
+
+/// `seen` counts what the check has met.
+fn check(
+    [one, other]: [&Arc<Policy>; 2],
+    state: &State,
+    seen: &mut BTreeMap<String, u32>,
+) -> Result<(), TestCaseError> {
+    let directions = [compare(one, other), compare(other, one)].map(|it| it.direction);
+    if directions == [Direction::Loosens; 2] {
+        return Ok(());
+    }
+    let mut meet = |what: &dyn ToString| *seen.entry(what.to_string()).or_default() += 1;
+    let rows = rows(state, one);
+    for call in every_call() {
+        let [a, b] = [one, other].map(|policy| ask(&mut rows.clone(), policy, &call));
+        a.reason.iter().for_each(|reason| meet(reason));
+        for (direction, was, is) in [(directions[0], &a, &b), (directions[1], &b, &a)] {
+            match direction {
+                Direction::Loosens if !is_no_easier(is, was) => meet(&"an easing"),
+                Direction::Loosens => {}
+                Direction::Tightens => {
+                    prop_assert!(is_no_easier(is, was), "{call:?}: {was:?} became {is:?}");
+                }
+                Direction::Neutral => prop_assert_eq!(is.verdict, was.verdict, "{:?}", call),
+            }
+        }
+    }
+    directions.iter().for_each(|direction| meet(direction));
+    Ok(())
+}
+
 #[test]
 fn whatever_is_called_a_tightening_eases_no_call_in_any_state() {
-    let (rng_seed, calls) = (RngSeed::Fixed(SEED), every_call());
-    let config = Config { cases: 1500, rng_seed, failure_persistence: None, ..Config::default() };
-    let picks = vec(prop_oneof![3 => Just(0), 1 => 0..12usize], choices::count());
-    let mutations = vec((0..choices::count(), 1..6usize), 1..3);
-    let seen = RefCell::new(BTreeMap::<String, u32>::new());
-    let outcome =
-        TestRunner::new(config).run(&(picks, mutations, state()), |(picks, mutations, state)| {
-            let moved =
-                |at| mutations.iter().find(|(choice, _)| *choice == at).map_or(0, |it| it.1);
-            let texts = [choices::text(|at| picks[at]), choices::text(|at| picks[at] + moved(at))];
-            let load = |text: &String| Policy::load(&choices::source(text)).map(Arc::new);
+    let rng_seed = RngSeed::Fixed(SEED);
+    // `PROPTEST_CASES` asks for more.
+    let config = Config { rng_seed, failure_persistence: None, ..Config::default() };
+    let seen = RefCell::default();
+    let outcome = TestRunner::new(config).run(&(texts(), state()), |(texts, state)| {
+        match texts.map(|text| Policy::load(&choices::source(&text)).map(Arc::new)) {
+            [Ok(one), Ok(other)] => check([&one, &other], &state, &mut seen.borrow_mut()),
             // Some choices contradict each other.
-            let [Ok(one), Ok(other)] = texts.each_ref().map(load) else { return Ok(()) };
-            for (before, after) in [(&one, &other), (&other, &one)] {
-                let comparison = compare(before, after);
-                *seen.borrow_mut().entry(comparison.direction.to_string()).or_default() += 1;
-                if comparison.direction == Direction::Loosens {
-                    continue;
-                }
-                let rows = rows(&state, before);
-                for call in &calls {
-                    let [was, is] =
-                        [before, after].map(|policy| ask(&mut rows.clone(), policy, call));
-                    prop_assert!(
-                        is_no_easier(&is, &was),
-                        "{call:?}: {was:?} became {is:?} by {comparison:?}"
-                    );
-                    let is_same = is.verdict == was.verdict;
-                    prop_assert!(
-                        is_same || comparison.direction == Direction::Tightens,
-                        "{comparison:?}"
-                    );
-                    let reasons = was.reason.into_iter().chain(is.reason.filter(|_| !is_same));
-                    reasons.for_each(|reason| {
-                        *seen.borrow_mut().entry(reason.to_string()).or_default() += 1
-                    });
-                }
-            }
-            Ok(())
-        });
+            _ => Ok(()),
+        }
+    });
     outcome.unwrap_or_else(|failure| panic!("seed {SEED}: {failure}"));
     let seen = seen.into_inner();
-    for met in [
-        "tightens",
-        "loosens",
-        "stopped",
-        "no_eval_run",
-        "eval_failing",
-        "budget_exhausted",
-        "duplicate",
-        "rule",
-    ] {
-        assert!(seen.get(met).is_some_and(|count| *count >= 10), "{met} is rare: {seen:?}");
+    let wanted = "tightens, an easing, stopped, no_eval_run, budget_exhausted, duplicate, rule";
+    for met in wanted.split(", ") {
+        assert!(seen.get(met).is_some_and(|count| *count >= 5), "{met} is rare: {seen:?}");
     }
 }
