@@ -25,6 +25,11 @@ pub struct Call {
     pub node: Option<NodeId>,
     /// The `once` value that it has used up.
     pub once: Option<Key>,
+    /// The limits that it has been charged to.
+    pub limits: Vec<Key>,
+    /// The lookups that it was last judged with, and those made after it ran.
+    pub evidence: Vec<CallId>,
+    pub evidence_after: Vec<CallId>,
     pub question: Option<Question>,
     pub cancelling: bool,
 }
@@ -65,6 +70,9 @@ impl Call {
             taken_by: None,
             node: asked.node,
             once: asked.once.filter(|_| asked.status == Status::Running),
+            limits: asked.limits.clone(),
+            evidence: asked.evidence.clone(),
+            evidence_after: Vec::new(),
             question: None,
             cancelling: false,
             asked,
@@ -89,6 +97,7 @@ impl Call {
             Event::Released(released) => {
                 self.node = released.node;
                 self.once = released.once;
+                (self.limits, self.evidence) = (released.limits.clone(), released.evidence.clone());
                 self.taken_by = released.taken_by.clone().or(self.taken_by.take());
             }
             Event::Questioned { .. } => self.question = Some(Question { seq, answer_seq: None }),
@@ -96,6 +105,7 @@ impl Call {
                 self.question =
                     self.question.map(|asked| Question { answer_seq: Some(seq), ..asked });
             }
+            Event::LookedAfter { evidence, .. } => self.evidence_after.clone_from(evidence),
             Event::Cancelling { .. } => self.cancelling = true,
             Event::Ended(ended) => {
                 // A restore makes a call unknown that was never released.

@@ -3,7 +3,7 @@
 use std::{fmt, str::FromStr};
 
 use crate::{
-    Name, TokenId,
+    Name, SessionId, TokenId,
     words::{word_list, written_as_text},
 };
 
@@ -74,6 +74,8 @@ written_as_text!(Actor);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Via {
     Token(TokenId),
+    /// The token of a session on a task.
+    Session(SessionId),
     /// The authority of the data folder.
     Host,
 }
@@ -82,6 +84,7 @@ impl fmt::Display for Via {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Token(id) => id.fmt(f),
+            Self::Session(id) => id.fmt(f),
             Self::Host => f.write_str("host"),
         }
     }
@@ -91,7 +94,11 @@ impl FromStr for Via {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        if text == "host" { Ok(Self::Host) } else { text.parse().map(Self::Token) }
+        if text == "host" {
+            Ok(Self::Host)
+        } else {
+            text.parse().map(Self::Session).or_else(|_| text.parse().map(Self::Token))
+        }
     }
 }
 

@@ -150,8 +150,13 @@ fn parts(
         ],
         Question::Tasks => vec![
             enforced("task_types", stated_list(&contract.task_types), "none"),
-            said("queues", stated_list(&contract.queues), "those of its task types"),
-            said("capacity", contract.capacity, "1 task at a time"),
+            enforced("queues", stated_list(&contract.queues), "those of its task types"),
+            enforced(
+                "capacity",
+                contract.capacity,
+                format!("{} tasks at a time", crate::task::USUAL_CAPACITY),
+            ),
+            enforced("delegates", stated_list(&contract.delegates), "none"),
             enforced(
                 "standing",
                 contract.standing,
@@ -173,8 +178,10 @@ fn parts(
             let resources = contract.resources.values().flatten().cloned().collect::<Vec<_>>();
             vec![
                 enforced("data", contract.data.as_ref().map(listed), "no classified data"),
-                said("fact_groups", stated_list(&contract.fact_groups), "none"),
+                enforced("fact_groups", stated_list(&contract.fact_groups), "none"),
                 enforced("resources", stated_list(&resources), "none"),
+                enforced("memory.read", stated_list(&contract.memory.read), "none"),
+                enforced("memory.write", stated_list(&contract.memory.write), "none"),
                 derived("tenant", format!("{} only", policy.tenant)),
                 derived("sources", listed(upstreams)),
             ]

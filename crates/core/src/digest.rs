@@ -49,7 +49,7 @@ impl FromStr for Digest {
 crate::words::written_as_text!(Digest);
 
 /// A tenant-keyed hash of some value: equal when the values are, and telling nothing about them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Key(pub u128);
 
 impl fmt::Display for Key {
@@ -67,3 +67,9 @@ impl FromStr for Key {
 }
 
 crate::words::written_as_text!(Key);
+
+impl From<Digest> for Key {
+    fn from(digest: Digest) -> Self {
+        Self(u128::from_be_bytes(std::array::from_fn(|at| digest.0[at])))
+    }
+}

@@ -6,12 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Actor, CallId, ChangeId, Digest, Key, Level, Name, NodeId, Reason, SessionId, Status, StopId,
-    Time, TokenId, Via,
+    TaskId, Time, TokenId, Via,
     approval::Terms,
     compare::Direction,
+    config::Content,
     judge::Target,
     license::Leave,
     stop::{Stop, Work},
+    task::{Ending, Labels, Member, SessionState, TaskState},
     words::word_list,
 };
 
@@ -82,6 +84,53 @@ pub enum Event {
     SessionOpened { session: SessionId, agent: Name, expires_at: Time },
     #[serde(rename = "session.expired")]
     SessionExpired { session: SessionId, agent: Name, calls: u64 },
+    #[serde(rename = "task.created")]
+    TaskCreated {
+        #[serde(flatten)]
+        labels: Labels,
+        subject: Key,
+        by: Actor,
+        via: Via,
+        content: Digest,
+    },
+    /// A session was opened on it.
+    #[serde(rename = "task.taken")]
+    TaskTaken {
+        task: TaskId,
+        #[serde(flatten)]
+        member: Member,
+        parent: Option<SessionId>,
+        expires_at: Time,
+        by: Actor,
+        via: Via,
+    },
+    #[serde(rename = "task.moved")]
+    TaskMoved { task: TaskId, state: TaskState, by: Option<Actor>, note: Option<Digest> },
+    #[serde(rename = "packet.issued")]
+    PacketIssued { session: SessionId, content: Digest },
+    #[serde(rename = "session.ended")]
+    SessionEnded {
+        session: SessionId,
+        task: TaskId,
+        state: SessionState,
+        ending: Option<Ending>,
+        calls: u64,
+        by: Option<Actor>,
+        note: Option<Digest>,
+    },
+    #[serde(rename = "history.reset")]
+    HistoryReset { agent: Name, by: Actor, via: Via, note: Digest },
+    /// The fact that its tool records was looked up again.
+    #[serde(rename = "call.looked_after")]
+    LookedAfter { call: CallId, evidence: Vec<CallId> },
+    #[serde(rename = "content.reported")]
+    Reported { call: Option<CallId>, by: Actor, via: Via, note: Digest },
+    #[serde(rename = "memory.stored")]
+    Remembered { space: Name, by: Actor, via: Via, content: Digest },
+    #[serde(rename = "breaker.opened")]
+    BreakerOpened { upstream: Name },
+    #[serde(rename = "breaker.closed")]
+    BreakerClosed { upstream: Name },
     #[serde(rename = "stop.made")]
     StopMade {
         #[serde(flatten)]
@@ -187,8 +236,9 @@ impl Event {
             | Self::Answered { call, .. }
             | Self::Quarantined { call, .. }
             | Self::LicenseLost { call, .. }
+            | Self::LookedAfter { call, .. }
             | Self::Cancelling { call, .. } => Some(*call),
-            Self::Refused { call, .. } => *call,
+            Self::Refused { call, .. } | Self::Reported { call, .. } => *call,
             _ => None,
         }
     }
@@ -219,6 +269,7 @@ impl Event {
             Self::StopMade { .. } | Self::Quarantined { .. } | Self::StopLifted { .. } => {
                 Some(Topic::Stop)
             }
+            Self::Remembered { .. } => Some(Topic::Memory),
             _ => self.licensee().map(|_| Topic::License),
         }
     }
@@ -236,7 +287,7 @@ impl Event {
 
 word_list! {
     /// The rare entries that are looked up by what they are about.
-    pub enum Topic { Change, Stop, License }
+    pub enum Topic { Change, Stop, License, Memory }
 }
 
 /// A version of the policy, as it is proposed and as it is made active.
@@ -258,6 +309,10 @@ pub struct Change {
     pub preview: Option<Digest>,
 }
 
+fn is_untrusted(content: &Content) -> bool {
+    *content == Content::Untrusted
+}
+
 fn is_false(flag: &bool) -> bool {
     !flag
 }
@@ -275,6 +330,21 @@ pub struct Asked {
     pub version: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub model: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task: Option<Arc<Labels>>,
+    /// Ambit made it, to read a fact. Its caller never sees it.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub lookup: bool,
+    /// The lookups that it was judged with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<CallId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<Key>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<Key>,
+    /// How far its result can be relied on.
+    #[serde(default, skip_serializing_if = "is_untrusted")]
+    pub content: Content,
     #[serde(flatten)]
     pub target: Target,
     pub level: Level,
@@ -312,6 +382,7 @@ impl Asked {
             version: version.as_ref(),
             model: model.as_ref(),
             session: *session,
+            task: self.task.as_deref(),
             target: Some(target),
         }
     }
@@ -350,6 +421,9 @@ pub struct Hold {
     #[serde(flatten)]
     pub terms: Terms,
     pub deadline: Time,
+    /// Its session had been given untrusted content before it asked.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub untrusted: bool,
     /// The definition that the approver's yes is for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub definition: Option<Digest>,
@@ -368,6 +442,11 @@ pub struct Released {
     /// For a hand-over: the person whose act it now is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub taken_by: Option<Name>,
+    /// The lookups that it was judged again with.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<CallId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub limits: Vec<Key>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub once: Option<Key>,
 }

@@ -90,3 +90,8 @@ hex_id!(
     ChangeId,
     "change"
 );
+hex_id!(
+    /// The position of the entry that made the task.
+    TaskId,
+    "task"
+);

@@ -1,6 +1,7 @@
 //! Ambit's words, policy, judge and admit. No I/O, clock or async.
 
 pub mod admit;
+mod amount;
 pub mod approval;
 mod arguments;
 pub mod call;
@@ -11,25 +12,31 @@ pub mod contract;
 mod digest;
 pub mod event;
 mod expr;
+pub mod fence;
+pub mod history;
 mod id;
 pub mod json;
 pub mod judge;
 pub mod license;
+pub mod limit;
 mod name;
 pub mod near;
+pub mod packet;
 pub mod pattern;
 pub mod policy;
 mod reason;
 mod shape;
 pub mod stop;
+pub mod task;
 mod tier;
 mod time;
 pub mod tool;
 mod words;
 
+pub use amount::Amount;
 pub use caller::{Actor, Role, Via};
 pub use digest::{Digest, Key};
-pub use id::{CallId, ChangeId, NodeId, SessionId, StopId, TokenId};
+pub use id::{CallId, ChangeId, NodeId, SessionId, StopId, TaskId, TokenId};
 pub use name::Name;
 pub use reason::{Reason, Status};
 pub use tier::{Level, Tier, Verdict};

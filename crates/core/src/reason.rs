@@ -22,7 +22,7 @@ impl Status {
 
 word_list! {
     pub enum Reason {
-        NotGranted, AboveLevel, InvalidArguments, Rule, RuleError, OutOfScope, BudgetExhausted, Duplicate,
+        NotGranted, AboveLevel, InvalidArguments, Rule, RuleError, MissingFacts, OutOfScope, SessionEnded, LimitReached, LoopDetected, BudgetExhausted, Duplicate,
         NeedsApproval, PersonOnly, NoEvalRun, EvalFailing, EvalStale, DefinitionChanged,
         FleetStopped, AgentPaused, AgentQuarantined, AgentDeclined, Stopped, LedgerUnavailable,
         NotSent, ToolError, ResultTooLarge, NoReply, Interrupted,
@@ -49,6 +49,10 @@ impl Reason {
             Self::FleetStopped => "the whole fleet is stopped",
             Self::AgentPaused => "the agent is paused",
             Self::AgentQuarantined => "the agent is quarantined",
+            Self::MissingFacts => "a fact that this needs could not be had",
+            Self::SessionEnded => "the session has ended",
+            Self::LimitReached => "this would go past a limit",
+            Self::LoopDetected => "the same call has been made too often in a row",
             Self::OutOfScope => "this is outside the work that the caller was given",
             Self::AgentDeclined => "this tenant has declined the agent",
             Self::Stopped => "a stop covers this call",

@@ -3,7 +3,12 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, Name, Reason, SessionId, StopId, judge::Target, policy::Policy, words::word_list,
+    Actor, Name, Reason, SessionId, StopId,
+    judge::Target,
+    packet::Packet,
+    policy::Policy,
+    task::{Labels, STANDING},
+    words::word_list,
 };
 
 word_list! {
@@ -16,6 +21,11 @@ word_list! {
         AgentVersion,
         /// Every agent whose contract declares it.
         Model,
+        Queue,
+        CaseType,
+        /// `default` is that of standing sessions.
+        TaskType,
+        Channel,
         Upstream,
         Tool,
         Action,
@@ -54,6 +64,7 @@ pub struct Work<'a> {
     pub version: Option<&'a Name>,
     pub model: Option<&'a Name>,
     pub session: Option<SessionId>,
+    pub task: Option<&'a Labels>,
     pub target: Option<&'a Target>,
 }
 
@@ -63,7 +74,15 @@ impl<'a> Work<'a> {
         let contract = by.agent().and_then(|name| policy.agent(name)).map(|agent| &agent.contract);
         let (version, model) =
             (contract.map(|c| &c.version), contract.and_then(|c| c.model.as_ref()));
-        Self { by, version, model, session: None, target: None }
+        Self { by, version, model, session: None, task: None, target: None }
+    }
+
+    pub fn on(self, packet: Option<&'a Packet>) -> Self {
+        Self {
+            session: packet.map(|packet| packet.session_id).or(self.session),
+            task: packet.map(|packet| &packet.labels),
+            ..self
+        }
     }
 
     pub fn calling(self, session: Option<SessionId>, target: &'a Target) -> Self {
@@ -72,7 +91,13 @@ impl<'a> Work<'a> {
 }
 
 impl Stop {
+    /// What covers a session covers the sessions that it delegated to.
     pub fn covers(&self, work: &Work<'_>) -> bool {
+        let mut delegators = work.task.iter().flat_map(|task| &task.delegated_by);
+        self.names(work) || delegators.any(|member| self.names(&member.work(work.task)))
+    }
+
+    fn names(&self, work: &Work<'_>) -> bool {
         let named = self.scope_ref.as_deref().unwrap_or_default();
         let is_named = |name: Option<&Name>| name.is_some_and(|name| &**name == named);
         // A stop must not tell an agent about a tool that it is not granted.
@@ -87,6 +112,13 @@ impl Stop {
                 })
             }
             ScopeType::Model => is_named(work.model),
+            ScopeType::Queue => is_named(work.task.map(|task| &task.queue)),
+            ScopeType::CaseType => is_named(work.task.and_then(|task| task.case_type.as_ref())),
+            ScopeType::TaskType => {
+                work.by.agent().is_some()
+                    && work.task.map_or(STANDING, |task| &task.task_type) == named
+            }
+            ScopeType::Channel => is_named(work.task.and_then(|task| task.channel.as_ref())),
             ScopeType::Upstream => is_named(target.and_then(|target| target.upstream.as_ref())),
             ScopeType::Tool => is_named(target.and_then(|target| target.tool.as_ref())),
             ScopeType::Action => is_named(target.and_then(Target::action_name)),

@@ -58,6 +58,10 @@ impl Span {
     pub const ZERO: Self = Self(0);
     const LONGEST: Self = Self::days(36_500);
 
+    pub const fn milliseconds(count: i64) -> Self {
+        Self(count)
+    }
+
     pub const fn seconds(count: i64) -> Self {
         Self(count * 1000)
     }

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use ambit_core::{
-    Actor, CallId, Name, Role, Span, Time, Via,
+    Actor, CallId, Digest, Name, Role, SessionId, Span, Time, Via,
     admit::{self, Principal, Refusal, Token},
+    call::GRACE,
     event::Sealed,
     near,
+    packet::Packet,
     policy::Policy,
 };
 
@@ -29,6 +31,8 @@ pub struct Caller {
     pub(crate) tenant: Arc<Tenant>,
     actor: Actor,
     via: Via,
+    /// For a session on a task.
+    packet: Option<Arc<Packet>>,
     /// The policy when the caller was identified.
     first_policy: Arc<Policy>,
 }
@@ -50,6 +54,9 @@ impl Runtime {
         if let Some(credential) = bearer.strip_prefix(HOST_PREFIX) {
             return self.identify_host(credential).await;
         }
+        if let Some((tenant, session, hash)) = tokens::read_session(bearer) {
+            return self.identify_session(tenant, session, hash).await;
+        }
         let (tenant, id, hash) = tokens::read(bearer).ok_or_else(stranger)?;
         let tenant =
             self.known_tenant(tenant).filter(|tenant| tenant.is_served()).ok_or_else(stranger)?;
@@ -66,6 +73,24 @@ impl Runtime {
         let caller = self.caller(tenant, token.holder.clone(), Via::Token(id))?;
         caller.accept(token).await?;
         Ok(caller)
+    }
+
+    /// The token outlasts its session for as long as a hold can, to hear how that ends.
+    async fn identify_session(
+        self: &Arc<Self>,
+        tenant: &str,
+        id: SessionId,
+        hash: Digest,
+    ) -> Result<Caller> {
+        let tenant =
+            self.known_tenant(tenant).filter(|tenant| tenant.is_served()).ok_or_else(stranger)?;
+        let seat = tenant.seat(id).await?.filter(|seat| seat.token == hash).ok_or_else(stranger)?;
+        let caller =
+            self.caller(tenant, Actor::Agent(seat.packet.agent.clone()), Via::Session(id))?;
+        if crate::now() >= seat.expires_at + caller.first_policy.holds.expire_after + GRACE {
+            return Err(Refusal::Revoked.into());
+        }
+        Ok(Caller { packet: Some(seat.packet), ..caller })
     }
 
     async fn identify_host(self: &Arc<Self>, credential: &str) -> Result<Caller> {
@@ -95,7 +120,7 @@ impl Runtime {
 
     fn caller(self: &Arc<Self>, tenant: Arc<Tenant>, actor: Actor, via: Via) -> Result<Caller> {
         let first_policy = Arc::clone(&tenant.snapshot()?.policy);
-        Ok(Caller { runtime: Arc::clone(self), tenant, actor, via, first_policy })
+        Ok(Caller { runtime: Arc::clone(self), tenant, actor, via, packet: None, first_policy })
     }
 }
 
@@ -107,6 +132,19 @@ pub(crate) fn no_such_caller(name: &str, policy: &Policy) -> Error {
 impl Caller {
     pub fn actor(&self) -> &Actor {
         &self.actor
+    }
+
+    pub fn packet(&self) -> Option<&Packet> {
+        self.packet.as_deref()
+    }
+
+    pub(crate) fn shared_packet(&self) -> Option<Arc<Packet>> {
+        self.packet.clone()
+    }
+
+    /// For judging, and looking up facts for, someone else's call or session on this caller's credential.
+    pub(crate) fn acting_for(&self, actor: Actor, packet: Option<Arc<Packet>>) -> Self {
+        Self { actor, packet, ..self.clone() }
     }
 
     pub fn tenant_name(&self) -> &Name {
@@ -135,7 +173,7 @@ impl Caller {
             .await?;
         self.tenant.catch_up(head.map_or(0, |head| head.policy_version)).await?;
         match (via, token) {
-            (Via::Host, _) => Ok(()),
+            (Via::Host | Via::Session(_), _) => Ok(()),
             (Via::Token(_), Some(token)) => self.accept(token).await,
             (Via::Token(_), None) => Err(stranger()),
         }

@@ -1,6 +1,7 @@
 //! Why an operation was refused: a stable code, and a message that is safe to show its caller.
 
 use ambit_core::{
+    Reason,
     admit::{Refusal, Unavailable},
     approval::ApprovalError,
     config::{Problem, Problems},
@@ -29,6 +30,18 @@ pub enum Code {
     Outdated,
     /// A request with this idempotency key has not been answered yet.
     InFlight,
+    /// These four are `stopped`, where the stop is of that kind and what it refuses is a session.
+    FleetStopped,
+    AgentPaused,
+    AgentQuarantined,
+    AgentDeclined,
+    NotEligible,
+    AtCapacity,
+    MissingFacts,
+    SessionEnded,
+    LoopDetected,
+    /// The task's required work is not done.
+    WorkOwed,
     TooLarge,
     InvalidPolicy,
     /// The idempotency key was used for another request.
@@ -47,6 +60,8 @@ impl Code {
             NotFound => 404,
             MethodNotAllowed => 405,
             WrongState | DigestMismatch | AlreadyApproved | Stopped | Outdated | InFlight => 409,
+            FleetStopped | AgentPaused | AgentQuarantined | AgentDeclined | NotEligible
+            | AtCapacity | MissingFacts | SessionEnded | LoopDetected | WorkOwed => 409,
             TooLarge => 413,
             InvalidPolicy | KeyReused => 422,
             Busy | LedgerUnavailable => 503,
@@ -119,6 +134,19 @@ impl From<Refusal> for Error {
             | Refusal::TooEarly(_)
             | Refusal::NoOpenQuestion => Code::WrongState,
             Refusal::Stopped(_) => Code::Stopped,
+            Refusal::StoppedWork(stop) => match stop.reason() {
+                Reason::FleetStopped => Code::FleetStopped,
+                Reason::AgentPaused => Code::AgentPaused,
+                Reason::AgentQuarantined => Code::AgentQuarantined,
+                Reason::AgentDeclined => Code::AgentDeclined,
+                _ => Code::Stopped,
+            },
+            Refusal::TaskIs(_) => Code::WrongState,
+            Refusal::SessionIs(_) => Code::SessionEnded,
+            Refusal::NotEligible(_) => Code::NotEligible,
+            Refusal::AtCapacity => Code::AtCapacity,
+            Refusal::Runaway => Code::LoopDetected,
+            Refusal::WorkOwed(_) => Code::WorkOwed,
             Refusal::KeyReused => Code::KeyReused,
             Refusal::Approval(error) => match error {
                 ApprovalError::NotAnApprover => Code::NotAnApprover,

@@ -1,6 +1,11 @@
 //! The resources and prompts that a caller is shown.
 
-use ambit_core::{Name, judge::Target, stop::Work};
+use ambit_core::{
+    Name, Verdict,
+    judge::Target,
+    policy::{Policy, Tool},
+    stop::Work,
+};
 use ambit_mcp::RawObject;
 use ambit_upstream::{ListKind, Listing};
 use futures_util::future::join_all;
@@ -14,7 +19,8 @@ impl Caller {
     pub async fn list(&self, what: Listing) -> Vec<Box<RawValue>> {
         let Ok(snapshot) = self.tenant.snapshot() else { return Vec::new() };
         let agent = self.actor().agent().and_then(|name| snapshot.policy.agent(name));
-        let Some(agent) = agent else {
+        let is_standing = self.packet().is_none() && snapshot.policy.is_at_work(self.actor(), None);
+        let Some(agent) = agent.filter(|_| is_standing) else {
             return Vec::new();
         };
         let has_grant = |upstream: &&Name| match what {
@@ -27,6 +33,23 @@ impl Caller {
         let lists =
             join_all(upstreams.map(|upstream| self.list_from(&snapshot, upstream, what))).await;
         lists.into_iter().flatten().flatten().collect()
+    }
+
+    /// Of the policy's tools, those that the caller can use, in its session if it has one.
+    pub fn shown_tools<'p>(&self, policy: &'p Policy) -> Vec<&'p Tool> {
+        let (actor, packet) = (self.actor(), self.packet());
+        let is_usable = |tool: &&Tool| {
+            policy.is_offered(tool, actor, packet)
+                && packet.is_none_or(|packet| {
+                    tool.actions()
+                        .any(|action| action.tier.verdict_at(packet.level) != Verdict::Deny)
+                })
+        };
+        if policy.is_at_work(actor, packet) {
+            policy.shown_tools(actor).filter(is_usable).collect()
+        } else {
+            Vec::new()
+        }
     }
 
     pub fn list_changes(&self) -> broadcast::Receiver<ListKind> {

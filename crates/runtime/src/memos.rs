@@ -31,11 +31,11 @@ impl Caller {
 
     /// Text that only this caller can present, for this purpose, until it expires.
     pub fn sign(&self, purpose: &str, payload: &[u8], valid: Span) -> String {
-        signed::sign(&self.tenant.vault, [purpose, &self.actor().to_string()], payload, valid)
+        signed::sign(&self.tenant.vault, [purpose, &self.holder()], payload, valid)
     }
 
     pub fn verify(&self, purpose: &str, text: &str) -> Option<Vec<u8>> {
-        signed::verify(&self.tenant.vault, [purpose, &self.actor().to_string()], text)
+        signed::verify(&self.tenant.vault, [purpose, &self.holder()], text)
     }
 
     async fn write_memo(
@@ -61,12 +61,17 @@ impl Caller {
         Ok(sealed.map(|sealed| self.tenant.vault.open(sealed, None)).transpose()?)
     }
 
+    /// Each session on a task is a caller of its own.
+    fn holder(&self) -> String {
+        self.session_id().map_or_else(|| self.actor().to_string(), |session| session.to_string())
+    }
+
     fn memo_key(&self, key: &str) -> Key {
         self.own_key("memo", &[key.as_bytes()])
     }
 
     /// A keyed hash that no other caller's values can collide with.
     pub(crate) fn own_key(&self, purpose: &str, parts: &[&[u8]]) -> Key {
-        self.tenant.vault.key(purpose, &[&[self.actor().name().as_bytes()], parts].concat())
+        self.tenant.vault.key(purpose, &[&[self.holder().as_bytes()], parts].concat())
     }
 }

@@ -44,6 +44,8 @@ pub(crate) struct Tenant {
     pub latched: Arc<RwLock<Vec<Latched>>>,
     /// Tokens that this node knows of, each with when its refusal was last recorded.
     pub tokens: RwLock<HashMap<TokenId, (Token, Time)>>,
+    pub seats: crate::sessions::Seats,
+    pub breakers: crate::calls::Breakers,
     pub list_changes: broadcast::Sender<ListKind>,
     /// Set once this node runs the tenant's upstreams.
     pub hosting: OnceLock<Hosting>,
@@ -136,6 +138,8 @@ impl Tenant {
             deliveries: Deliveries::default(),
             latched: Arc::default(),
             tokens: RwLock::default(),
+            seats: Default::default(),
+            breakers: Default::default(),
             list_changes: broadcast::Sender::new(16),
             hosting: OnceLock::new(),
             store: Arc::clone(store),

@@ -1,7 +1,7 @@
 //! Tokens: random, stored hashed, and carrying no authority of their own.
 
 use ambit_core::{
-    Actor, Digest, Role, Span, Time, TokenId,
+    Actor, Digest, Role, SessionId, Span, Time, TokenId,
     admit::{self, Refusal, Token},
     policy::Policy,
 };
@@ -22,6 +22,24 @@ pub(crate) fn read(bearer: &str) -> Option<(&str, TokenId, Digest)> {
     let (tenant, _secret) = bearer.strip_prefix(PREFIX)?.split_once('.')?;
     let hash = Digest::of(&[bearer.as_bytes()]);
     Some((tenant, TokenId(u64::from_be_bytes(*hash.0.first_chunk()?)), hash))
+}
+
+/// A new secret for a session's token, and its hash.
+pub(crate) fn new_secret() -> (String, Digest) {
+    let secret = BASE64.encode(rand::random::<[u8; 32]>());
+    let hash = Digest::of(&[secret.as_bytes()]);
+    (secret, hash)
+}
+
+pub(crate) fn for_session(tenant: &str, session: SessionId, secret: &str) -> String {
+    format!("{PREFIX}{tenant}.{session}.{secret}")
+}
+
+/// The tenant and session that a session's token names, and the hash of its secret.
+pub(crate) fn read_session(bearer: &str) -> Option<(&str, SessionId, Digest)> {
+    let (tenant, rest) = bearer.strip_prefix(PREFIX)?.split_once('.')?;
+    let (session, secret) = rest.split_once('.')?;
+    Some((tenant, session.parse().ok()?, Digest::of(&[secret.as_bytes()])))
 }
 
 fn view(token: Token) -> TokenView {
@@ -69,11 +87,7 @@ impl Caller {
             if lasts == Some(Span::ZERO) {
                 return Err(Error::invalid("a token that expires at once is of no use"));
             }
-            let text = format!(
-                "{PREFIX}{}.{}",
-                self.tenant.name,
-                BASE64.encode(rand::random::<[u8; 32]>())
-            );
+            let text = format!("{PREFIX}{}.{}", self.tenant.name, new_secret().0);
             let (_, id, hash) = read(&text).ok_or_else(Error::unavailable)?;
             let issued_at = crate::now();
             let expires_at = lasts.map(|lasts| issued_at + lasts);
@@ -94,20 +108,14 @@ impl Caller {
         let policy = self.policy();
         let sees_all = self.may_revoke_any(&policy) || self.has_any(&policy, &[Role::Auditor]);
         let tokens = self.tenant.read(|records| records.rows.tokens()).await?;
-        Ok(tokens
-            .into_iter()
-            .filter(|token| sees_all || token.holder == *self.actor())
-            .map(view)
-            .collect())
+        Ok(tokens.into_iter().filter(|token| sees_all || self.holds(token)).map(view).collect())
     }
 
     pub async fn revoke_token(&self, id: TokenId) -> Result<TokenView> {
         self.recorded("token.revoke", None, async {
             let snapshot = self.tenant.snapshot()?;
             let token = self.tenant.read(move |records| records.rows.token(id)).await?;
-            let may = |token: &Token| {
-                self.may_revoke_any(&snapshot.policy) || token.holder == *self.actor()
-            };
+            let may = |token: &Token| self.may_revoke_any(&snapshot.policy) || self.holds(token);
             token.filter(may).ok_or(Refusal::NoSuch("token"))?;
             let principal = self.principal(&snapshot);
             let token = self
@@ -119,6 +127,11 @@ impl Caller {
             Ok(view(token))
         })
         .await
+    }
+
+    /// A session has no say over its agent's own tokens.
+    fn holds(&self, token: &Token) -> bool {
+        token.holder == *self.actor() && self.packet().is_none()
     }
 
     fn may_revoke_any(&self, policy: &Policy) -> bool {

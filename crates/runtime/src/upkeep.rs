@@ -103,15 +103,23 @@ pub(crate) async fn sweep(runtime: &Arc<Runtime>, tenant: &Tenant) -> Result<()>
             rows.sessions_due(now)?,
             rows.claims_due(now)?,
             rows.has_memos_due(now)?,
+            rows.task_sessions_due(now)?,
+            rows.windows_due(now)?,
         );
         Ok((due, rows.open_calls(Status::Running, 0, u32::MAX.into())?, rows.head()?))
     });
-    let ((calls, sessions, claims, memos), running, head) = read.await?;
+    let ((calls, sessions, claims, memos, task_sessions, windows), running, head) = read.await?;
     let running = running.into_iter().filter_map(|open| Some((open.seq, open.node?)));
     let orphans = orphans(runtime, running.collect()).await?;
     let policy =
         Arc::clone(&tenant.catch_up(head.map_or(0, |head| head.policy_version)).await?.policy);
-    if calls.is_empty() && sessions.is_empty() && claims.is_empty() && orphans.is_empty() && !memos
+    if calls.is_empty()
+        && sessions.is_empty()
+        && claims.is_empty()
+        && orphans.is_empty()
+        && task_sessions.is_empty()
+        && windows.is_empty()
+        && !memos
     {
         return Ok(());
     }
@@ -119,6 +127,8 @@ pub(crate) async fn sweep(runtime: &Arc<Runtime>, tenant: &Tenant) -> Result<()>
     let swept = tenant.lane.commit(move |batch| {
         calls.into_iter().try_for_each(|seq| admit::expire(batch, seq))?;
         sessions.iter().try_for_each(|agent| admit::expire_session(batch, agent))?;
+        task_sessions.into_iter().try_for_each(|id| admit::current_session(batch, id).map(drop))?;
+        windows.into_iter().try_for_each(|key| admit::expire_window(batch, key))?;
         claims.into_iter().try_for_each(|key| admit::expire_claim(batch, key))?;
         // A node that is only slow may have sent its call just before its lease ran out.
         let patience = |upstream: &str| {

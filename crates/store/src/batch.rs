@@ -7,11 +7,14 @@ use std::{
 };
 
 use ambit_core::{
-    Key, Name, Status, Time, TokenId,
+    Key, Name, SessionId, Status, TaskId, Time, TokenId,
     admit::{ActiveStop, Claim, Rows, Session, Token},
     call::Call,
     event::{Attached, Entry, Event, Sealed},
+    history::History,
     license::Licenses,
+    limit::Window,
+    task::{Task, TaskSession},
 };
 use ambit_ledger::{Checkpoint, SigningKey};
 use serde::Serialize;
@@ -44,6 +47,11 @@ struct CachedRows {
     sessions: Cached<Session>,
     licenses: Cached<Arc<Licenses>>,
     tokens: Cached<Token>,
+    task: Cached<Task>,
+    task_session: Cached<TaskSession>,
+    workload: Cached<Vec<SessionId>>,
+    history: Cached<Arc<History>>,
+    window: Cached<Window>,
 }
 
 impl Cache {
@@ -181,12 +189,27 @@ impl<'c> Batch<'c> {
         write_rows(*sql, &tables::OPEN_CALLS, tenant, &open, &closed)?;
         cache.calls.retain(|_, call| call.status == Status::Running);
 
-        let CachedRows { claims, sessions, licenses, tokens } = &mut cache.rows;
+        let CachedRows {
+            claims,
+            sessions,
+            licenses,
+            tokens,
+            task,
+            task_session,
+            workload,
+            history,
+            window,
+        } = &mut cache.rows;
         let changed = (head.tree.size() > self.first_seq)
             | claims.flush(*sql, tenant)?
             | sessions.flush(*sql, tenant)?
             | licenses.flush(*sql, tenant)?
-            | tokens.flush(*sql, tenant)?;
+            | tokens.flush(*sql, tenant)?
+            | task.flush(*sql, tenant)?
+            | task_session.flush(*sql, tenant)?
+            | workload.flush(*sql, tenant)?
+            | history.flush(*sql, tenant)?
+            | window.flush(*sql, tenant)?;
         if changed {
             head.revision += 1;
             put_head(*sql, tenant, head)?;
@@ -341,6 +364,46 @@ impl Rows for Batch<'_> {
 
     fn put_licenses(&mut self, agent: &Name, licenses: Licenses) {
         self.cache.rows.licenses.put(agent, Some(Arc::new(licenses)));
+    }
+
+    fn task(&mut self, key: &TaskId) -> Result<Option<Task>> {
+        self.cache.rows.task.get(self.sql, self.cache.tenant, key)
+    }
+
+    fn put_task(&mut self, key: &TaskId, row: Option<Task>) {
+        self.cache.rows.task.put(key, row);
+    }
+
+    fn task_session(&mut self, key: &SessionId) -> Result<Option<TaskSession>> {
+        self.cache.rows.task_session.get(self.sql, self.cache.tenant, key)
+    }
+
+    fn put_task_session(&mut self, key: &SessionId, row: Option<TaskSession>) {
+        self.cache.rows.task_session.put(key, row);
+    }
+
+    fn workload(&mut self, key: &Name) -> Result<Option<Vec<SessionId>>> {
+        self.cache.rows.workload.get(self.sql, self.cache.tenant, key)
+    }
+
+    fn put_workload(&mut self, key: &Name, row: Option<Vec<SessionId>>) {
+        self.cache.rows.workload.put(key, row);
+    }
+
+    fn history(&mut self, key: &Name) -> Result<Option<Arc<History>>> {
+        self.cache.rows.history.get(self.sql, self.cache.tenant, key)
+    }
+
+    fn put_history(&mut self, key: &Name, row: Option<Arc<History>>) {
+        self.cache.rows.history.put(key, row);
+    }
+
+    fn window(&mut self, key: &Key) -> Result<Option<Window>> {
+        self.cache.rows.window.get(self.sql, self.cache.tenant, key)
+    }
+
+    fn put_window(&mut self, key: &Key, row: Option<Window>) {
+        self.cache.rows.window.put(key, row);
     }
 
     fn token(&mut self, id: TokenId) -> Result<Option<Token>> {

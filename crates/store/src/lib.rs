@@ -12,6 +12,7 @@ mod reader;
 mod sql;
 mod tables;
 mod vault;
+mod work;
 
 use ambit_core::Time;
 pub use ambit_core::admit::Unavailable;

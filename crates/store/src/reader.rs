@@ -133,7 +133,7 @@ impl Reader<'_> {
             let (seq, entry, small) =
                 (seq_of(row.take()?), row.take::<String>()?, row.take::<Option<_>>()?);
             let item = if small.is_some() { small } else { self.sealed(seq, Part::Content)? };
- take(self, &entry, item);
+            take(self, &entry, item);
         }
         Ok(())
     }

@@ -48,6 +48,11 @@ tables! {
     STOPS = "stops" by None, { id: Int, body: Text }
     TOKENS = "tokens" by Some("tenant, token"),
         { token: Int, hash: Blob, holder: Text, issued_at: Int, expires_at: Int, revoked: Int }
+    TASKS = "tasks" by Some("tenant, task"), { task: Int, state: Text, task_type: Text, body: Text }
+    TASK_SESSIONS = "task_sessions" by Some("tenant, session"), { session: Int, due: Int, body: Text }
+    WORKLOADS = "workloads" by Some("tenant, agent"), { agent: Text, body: Text }
+    HISTORIES = "histories" by Some("tenant, name"), { name: Text, body: Text }
+    WINDOWS = "windows" by Some("tenant, key"), { key: Blob, due: Int, body: Text }
     MEMOS = "memos" by Some("tenant, key"), { key: Blob, sealed: Blob, expires_at: Int }
 }
 

@@ -6,6 +6,7 @@ use parking_lot::RwLock;
 use ring::{
     aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, UnboundKey},
     hmac,
+    signature::{Ed25519KeyPair, KeyPair},
 };
 
 use crate::{Keyring, Result, fault};
@@ -26,6 +27,8 @@ pub struct Vault {
     hashing: hmac::Key,
     signing: SigningKey,
     verifiers: RwLock<Vec<VerifierKey>>,
+    packet_signing: Ed25519KeyPair,
+    packet_keys: RwLock<Vec<Vec<u8>>>,
 }
 
 impl Vault {
@@ -39,6 +42,10 @@ impl Vault {
                 .pop()
                 .ok_or_else(|| fault("there are no keys"))?,
             verifiers: RwLock::default(),
+            packet_signing: packet_keys(keyring, tenant)?
+                .pop()
+                .ok_or_else(|| fault("there are no keys"))?,
+            packet_keys: RwLock::default(),
         };
         vault.learn(keyring).map(|()| vault)
     }
@@ -47,9 +54,27 @@ impl Vault {
     pub fn learn(&self, keyring: &Keyring) -> Result<()> {
         *self.verifiers.write() =
             signing_keys(keyring, &self.tenant)?.iter().map(SigningKey::verifier).collect();
+        *self.packet_keys.write() = packet_keys(keyring, &self.tenant)?
+            .iter()
+            .map(|pair| pair.public_key().as_ref().to_vec())
+            .collect();
         *self.sealing.write() =
             keyring.derive_each("vault", &self.tenant).iter().map(hmac_key).collect();
         Ok(())
+    }
+
+    pub fn sign_packet(&self, message: &[u8]) -> Vec<u8> {
+        self.packet_signing.sign(message).as_ref().to_vec()
+    }
+
+    /// The Ed25519 public key that packets are signed with now.
+    pub fn packet_key(&self) -> &[u8] {
+        self.packet_signing.public_key().as_ref()
+    }
+
+    /// Oldest first.
+    pub fn packet_keys(&self) -> Vec<Vec<u8>> {
+        self.packet_keys.read().clone()
     }
 
     pub fn signing_key(&self) -> &SigningKey {
@@ -72,8 +97,7 @@ impl Vault {
     }
 
     pub fn key(&self, purpose: &str, parts: &[&[u8]]) -> Key {
-        let digest = self.digest(purpose, parts).0;
-        Key(u128::from_be_bytes(std::array::from_fn(|at| digest[at])))
+        self.digest(purpose, parts).into()
     }
 
     /// Encrypts the parts as one item. Its digest is salted, and the salt lives and dies with it.
@@ -125,6 +149,14 @@ fn hmac_key(bytes: &[u8; 32]) -> hmac::Key {
 fn signing_keys(keyring: &Keyring, tenant: &str) -> Result<Vec<SigningKey>> {
     let signing_key = |seed| SigningKey::from_seed(&format!("ambit/{tenant}"), seed).map_err(fault);
     keyring.derive_each("checkpoints", tenant).iter().map(signing_key).collect()
+}
+
+fn packet_keys(keyring: &Keyring, tenant: &str) -> Result<Vec<Ed25519KeyPair>> {
+    keyring
+        .derive_each("packets", tenant)
+        .iter()
+        .map(|seed| Ed25519KeyPair::from_seed_unchecked(seed).map_err(fault))
+        .collect()
 }
 
 fn only_nonce() -> Nonce {

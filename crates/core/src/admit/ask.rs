@@ -3,16 +3,22 @@
 use std::sync::Arc;
 
 use super::{
-    Claim, Principal, Refusal, Rows, Session, Step, covering, decide, govern, guard, record, settle,
+    Claim, Principal, Refusal, Rows, Step, covering, decide, guard, record, settle,
+    spend::{self, Seat},
+    task,
 };
 use crate::{
-    CallId, Key, Level, Name, NodeId, Reason, SessionId, Span, Status, Verdict,
+    Actor, CallId, Key, Level, Name, NodeId, Reason, SessionId, Span, Status, Verdict, Via,
     call::Call,
+    config::AgentConfig,
     event::{Asked, Attached, Cause, Event, Hold, Sealed},
+    history::History,
     judge::Judgement,
     license::Leave,
+    packet::Packet,
     policy::Policy,
     stop::Work,
+    task::history_name,
 };
 
 const REPLAYS_FOR: Span = Span::hours(24);
@@ -25,9 +31,26 @@ pub struct Judged {
     /// The detail of its objection.
     pub note: Option<Sealed>,
     pub once: Option<Key>,
+    /// For a session on a task.
+    pub packet: Option<Arc<Packet>>,
+    /// The lookups that it was judged with.
+    pub evidence: Vec<CallId>,
 }
 
 impl Judged {
+    /// The note was sealed for the judge's objection, and says nothing of one that history raises.
+    pub(super) fn consider(&mut self, history: &History) {
+        if self.judgement.reads_history() {
+            let before = self.judgement.objection.clone();
+            self.judgement.consider(history);
+            self.note = self.note.take().filter(|_| self.judgement.objection == before);
+        }
+    }
+
+    pub(super) fn limits(&self) -> Vec<Key> {
+        self.judgement.charges.iter().map(|charge| charge.key).collect()
+    }
+
     pub(super) fn cause(&self) -> Cause {
         let objection = self.judgement.objection.as_ref();
         Cause {
@@ -39,12 +62,16 @@ impl Judged {
     }
 
     /// Why it must be denied, whatever the budget or approvers say.
-    pub(super) fn denial(&self, rows: &mut dyn Rows) -> Step<Option<Cause>> {
+    pub(super) fn denial(&self, rows: &mut dyn Rows, history: &History) -> Step<Option<Cause>> {
         if self.judgement.verdict() == Verdict::Deny {
             return Ok(Some(self.cause()));
         }
         let used = self.once.map(|once| rows.claim(once)).transpose()?.flatten();
-        Ok(used.map(|_| Reason::Duplicate.into()))
+        if used.is_some() {
+            Ok(Some(Reason::Duplicate.into()))
+        } else {
+            spend::shortage(rows, self, history)
+        }
     }
 
     pub(super) fn note_for(&self, cause: &Cause) -> Option<Sealed> {
@@ -70,6 +97,8 @@ pub struct Ask {
     pub repeat: Option<Key>,
     pub replay: Option<Replay>,
     pub handle: Option<Key>,
+    /// Ambit makes it, to read a fact.
+    pub lookup: bool,
 }
 
 #[derive(Debug)]
@@ -115,88 +144,102 @@ fn claimant(rows: &mut dyn Rows, key: Key) -> Step<Option<(Claim, Call)>> {
 }
 
 fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
-    let policy = Arc::clone(&ask.judged.policy);
-    let agent =
-        ask.principal.actor.agent().and_then(|name| Some((name.clone(), policy.agent(name)?)));
-    let standing = agent
-        .as_ref()
-        .map(|(name, _)| rows.session(name))
-        .transpose()?
-        .flatten()
-        .map(|session| session.id);
-    let work =
-        Work::of(&ask.principal.actor, &policy).calling(standing, &ask.judged.judgement.target);
-    if let Some(stop) = covering(rows.stops(), &work) {
-        let cause = stop.into();
-        return open(rows, ask, Decision::denied(None, cause));
-    }
-    let session = match &agent {
-        Some((name, agent)) => {
-            Some(standing_session(rows, name, agent.contract.budget.expires_in)?)
-        }
-        None => None,
+    let (policy, packet) = (Arc::clone(&ask.judged.policy), ask.judged.packet.clone());
+    let agent = ask
+        .principal
+        .actor
+        .agent()
+        .and_then(|name| Some((name.clone(), &policy.agent(name)?.contract)));
+    let named = match (&packet, &agent) {
+        (Some(packet), _) => Some(packet.session_id),
+        (None, Some((name, _))) => rows.session(name)?.map(|session| session.id),
+        (None, None) => None,
     };
-    let id = session.map(|session| session.id);
-    if let Some((_, earlier)) = ask.repeat.map(|key| claimant(rows, key)).transpose()?.flatten() {
+    let work = Work::of(&ask.principal.actor, &policy)
+        .on(packet.as_deref())
+        .calling(named, &ask.judged.judgement.target);
+    if let Some(cause) = covering(rows.stops(), &work).map(Cause::from) {
+        let in_session = named.filter(|_| packet.is_some());
+        let denied = open(rows, ask, Decision::denied(in_session, cause))?;
+        in_session.map(|id| task::session_at_boundary(rows, id)).transpose()?;
+        return Ok(denied);
+    }
+    let Some(seat) = seat(rows, &ask, agent.as_ref())? else {
+        return open(rows, ask, Decision::denied(named, Reason::SessionEnded.into()));
+    };
+    let session = seat.id().or(named.filter(|_| ask.lookup));
+    let repeat = ask.repeat.filter(|_| ask.judged.judgement.target.is_effect());
+    if let Some((_, earlier)) = repeat.map(|key| claimant(rows, key)).transpose()?.flatten() {
         return join(rows, earlier, &ask);
     }
-    if let Some(cause) = ask.judged.denial(rows)? {
-        let (offence, random) = (ask.judged.judgement.offence.take(), ask.random);
-        let denied = open(rows, ask, Decision::denied(id, cause))?;
-        if let (Admission::Kept(call), Some((_, agent))) = (&denied, &agent) {
-            guard::after_denial(rows, call, &agent.contract, offence, random)?;
+    let history_name =
+        history_name(&ask.principal.actor, session, packet.as_deref().map(|packet| &packet.labels));
+    let history = rows.history(&history_name)?.unwrap_or_default();
+    ask.judged.consider(&history);
+    if let Some(cause) = ask.judged.denial(rows, &history)?.or_else(|| seat.exhaustion(&ask.judged))
+    {
+        let (offence, random, is_own) =
+            (ask.judged.judgement.offence.take(), ask.random, !ask.lookup);
+        let denied = open(rows, ask, Decision::denied(session, cause))?;
+        if let (Admission::Kept(call), Some((_, contract)), true) = (&denied, &agent, is_own) {
+            guard::after_denial(rows, call, contract, offence, random)?;
         }
         return Ok(denied);
     }
-    let mut leave = None;
-    if let (Some((name, agent)), Some(session)) = (&agent, session) {
-        if session.calls >= agent.contract.budget.tool_calls {
-            let cause = Cause { until: Some(session.expires_at), ..Reason::BudgetExhausted.into() };
-            return open(rows, ask, Decision::denied(id, cause));
-        }
-        leave = apply_license(rows, &mut ask.judged, name, &agent.contract.version)?;
-        rows.put_session(name, Some(Session { calls: session.calls + 1, garbled: 0, ..session }));
+    let (untrusted, is_effect, now) = (history.untrusted, repeat.is_some(), rows.now());
+    if let Some(key) = ask.repeat.filter(|_| agent.is_some() && (is_effect || packet.is_some()))
+        && spend::change_history(rows, &history_name, |history| {
+            history.is_runaway(key, is_effect, now)
+        })?
+    {
+        return open(rows, ask, Decision::denied(session, Reason::LoopDetected.into()));
     }
+    let leave = apply_license(rows, &ask.principal.actor, &mut ask.judged)?;
+    seat.charge(rows);
     let status =
         if ask.judged.judgement.verdict() == Verdict::Run { Status::Running } else { Status::Held };
     let cause = ask.judged.cause();
-    open(rows, ask, Decision { status, cause, session: id, leave })
+    open(rows, ask, Decision { status, cause, session, leave, untrusted })
 }
 
-fn standing_session(rows: &mut dyn Rows, agent: &Name, lasts: Span) -> Step<Session> {
-    govern::expire_session(rows, agent)?;
-    if let Some(session) = rows.session(agent)? {
-        return Ok(session);
-    }
-    let session = Session {
-        id: SessionId(rows.next_seq()),
-        expires_at: rows.now() + lasts,
-        calls: 0,
-        garbled: 0,
-    };
-    let opened = Event::SessionOpened {
-        session: session.id,
-        agent: agent.clone(),
-        expires_at: session.expires_at,
-    };
-    rows.append(&opened, Attached::default())?;
-    rows.put_session(agent, Some(session));
-    Ok(session)
-}
-
-/// Looked up here and not by the judge, so that a license cannot lapse between the two.
-fn apply_license(
+/// None if its session has ended.
+fn seat(
     rows: &mut dyn Rows,
-    judged: &mut Judged,
-    agent: &Name,
-    version: &str,
-) -> Step<Option<Leave>> {
-    let Judged { judgement, policy, .. } = judged;
+    ask: &Ask,
+    agent: Option<&(Name, &AgentConfig)>,
+) -> Step<Option<Seat>> {
+    match (ask.lookup, ask.principal.via, &ask.judged.packet, agent) {
+        (true, Via::Session(id), ..) => Ok(Seat::task(rows, id)?.map(|_| Seat::Free)),
+        (false, _, Some(packet), _) => Seat::task(rows, packet.session_id),
+        (false, _, None, Some((name, contract))) if contract.is_standing() => {
+            Seat::standing(rows, name, contract.budget).map(Some)
+        }
+        _ => Ok(Some(Seat::Free)),
+    }
+}
+
+/// Looked up here and not by the judge, so that a license cannot lapse between the two. Every agent
+/// of a chain needs one.
+fn apply_license(rows: &mut dyn Rows, by: &Actor, judged: &mut Judged) -> Step<Option<Leave>> {
+    let Judged { judgement, policy, packet, .. } = judged;
     let needed =
         judgement.level == Level::Act && judgement.target.tier.is_some_and(|t| t.needs_license());
-    let Some(action) = judgement.target.action_name().filter(|_| needed) else { return Ok(None) };
-    let leave = rows.licenses(agent)?.leave(version, action, &policy.licenses, rows.now());
-    Ok(leave.map_err(|lack| judgement.limit_to(Level::Propose, Some(lack))).ok())
+    let Some(action) = judgement.target.action_name().filter(|_| needed).cloned() else {
+        return Ok(None);
+    };
+    let delegators = packet.iter().flat_map(|packet| packet.chain(by).skip(1));
+    let mut weakest = None;
+    for name in std::iter::once(by).chain(delegators).filter_map(Actor::agent) {
+        let version = policy.agent(name).map_or("", |agent| &agent.contract.version);
+        match rows.licenses(name)?.leave(version, &action, &policy.licenses, rows.now()) {
+            Ok(leave) => weakest = weakest.max(Some(leave)),
+            Err(lack) => {
+                judgement.limit_to(Level::Propose, Some(lack));
+                return Ok(None);
+            }
+        }
+    }
+    Ok(weakest)
 }
 
 fn join(rows: &mut dyn Rows, earlier: Call, ask: &Ask) -> Step<Admission> {
@@ -218,20 +261,21 @@ struct Decision {
     cause: Cause,
     session: Option<SessionId>,
     leave: Option<Leave>,
+    untrusted: bool,
 }
 
 impl Decision {
     fn denied(session: Option<SessionId>, cause: Cause) -> Self {
-        Self { status: Status::Denied, cause, session, leave: None }
+        Self { status: Status::Denied, cause, session, leave: None, untrusted: false }
     }
 }
 
 fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
-    let Decision { status, cause, session, leave } = decision;
+    let Decision { status, cause, session, leave, untrusted } = decision;
     let (seq, now) = (rows.next_seq(), rows.now());
     let (runs, lives) = (status == Status::Running, status != Status::Denied);
     let note = ask.judged.note_for(&cause);
-    let Judged { policy, judgement, once, .. } = ask.judged;
+    let Judged { policy, judgement, once, packet, evidence, .. } = &ask.judged;
     let contract = ask
         .principal
         .actor
@@ -239,10 +283,11 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
         .and_then(|name| policy.agent(name))
         .map(|agent| &agent.contract);
     let answer_within = contract.and_then(|contract| contract.escalation.answer_within);
-    let hold = judgement.terms.filter(|_| status == Status::Held).map(|terms| Hold {
+    let hold = judgement.terms.clone().filter(|_| status == Status::Held).map(|terms| Hold {
         terms,
         deadline: now
             + policy.holds.expire_after.min(answer_within.unwrap_or(policy.holds.expire_after)),
+        untrusted,
         definition: judgement.definition,
     });
     let asked = Arc::new(Asked {
@@ -264,9 +309,20 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
         repeat: ask.repeat.filter(|_| lives && judgement.target.is_effect()),
         once: once.filter(|_| lives),
         handle: ask.handle.filter(|_| runs),
-        target: judgement.target,
+        target: judgement.target.clone(),
+        task: packet.as_ref().map(|packet| Arc::new(packet.labels.clone())),
+        lookup: ask.lookup,
+        evidence: evidence.clone(),
+        subject: judgement.subject,
+        limits: if runs { ask.judged.limits() } else { Vec::new() },
+        content: judgement.content,
     });
     rows.append(&Event::Asked(Arc::clone(&asked)), Attached { content: Some(ask.content), note })?;
+    match (status, &asked.task) {
+        (Status::Running, _) => spend::on_dispatch(rows, &asked, &ask.judged)?,
+        (Status::Held, Some(labels)) => task::track_hold(rows, labels.task_id, seq, true)?,
+        _ => {}
+    }
     let call = Call::new(asked, now);
     for key in call.asked.repeat.into_iter().chain(call.once) {
         rows.put_claim(key, Some(Claim::lasting(seq)));

@@ -2,7 +2,7 @@
 
 use super::{
     Claim, Judged, Principal, Refusal, Rows, Step, check_principal, covering, current, end,
-    free_once, record,
+    give_back, record, spend,
 };
 use crate::{
     CallId, Name, NodeId, Reason, Status, Verdict,
@@ -35,6 +35,7 @@ pub fn approve(
         pending(&call, &hold, judged.judgement.terms.as_ref()).approve(consent, rows.now())?;
     // As it was asked, and as it would run: the agent's version or the call's action may have moved.
     let now = Work::of(&call.asked.by, &judged.policy)
+        .on(judged.packet.as_deref())
         .calling(call.asked.session, &judged.judgement.target);
     if let Some(stop) =
         [call.asked.work(), now].iter().find_map(|work| covering(rows.stops(), work))
@@ -71,12 +72,16 @@ pub(super) fn release(
     node: Option<NodeId>,
     taken_by: Option<Name>,
 ) -> Step<Call> {
+    let (history, mut judged) =
+        (rows.history(&spend::history_of(&call.asked))?.unwrap_or_default(), judged.clone());
+    judged.consider(&history);
+    let judged = &judged;
     let approved_definition = call.asked.hold.as_ref().and_then(|hold| hold.definition);
     let moved = judged.judgement.definition != approved_definition
         || judged.judgement.target.upstream != call.asked.target.upstream;
     let stale =
         moved.then_some(Reason::DefinitionChanged).or_else(|| approval_lacks(&call, judged));
-    if let Some(cause) = judged.denial(rows)?.or(stale.map(Cause::from)) {
+    if let Some(cause) = judged.denial(rows, &history)?.or(stale.map(Cause::from)) {
         let attached = Attached { content: None, note: judged.note_for(&cause) };
         let ended = Ended::new(call.id(), Status::Denied, cause);
         return end(rows, call, ended, attached);
@@ -85,8 +90,22 @@ pub(super) fn release(
     if let Some(once) = once {
         rows.put_claim(once, Some(Claim::lasting(call.id().seq)));
     }
-    let released =
-        Released { call: call.id(), status, policy: rows.policy_version(), node, taken_by, once };
+    let mut limits = Vec::new();
+    if status == Status::Running {
+        spend::on_dispatch(rows, &call.asked, judged)?;
+        limits = judged.limits();
+    }
+    let evidence = judged.evidence.clone();
+    let released = Released {
+        call: call.id(),
+        status,
+        policy: rows.policy_version(),
+        node,
+        taken_by,
+        evidence,
+        limits,
+        once,
+    };
     record(rows, call, Event::Released(released), Attached::default())
 }
 
@@ -119,7 +138,7 @@ pub fn reject(
 pub fn cancel(rows: &mut dyn Rows, principal: &Principal, id: CallId) -> Step<Call> {
     super::check_token(rows, principal.via)?;
     let call = current(rows, id)?;
-    if call.asked.by != principal.actor {
+    if call.asked.by != principal.actor || call.asked.lookup {
         return Err(Refusal::NoSuch("call").into());
     }
     match call.status {
@@ -136,6 +155,13 @@ pub fn cancel(rows: &mut dyn Rows, principal: &Principal, id: CallId) -> Step<Ca
             Ok(call)
         }
     }
+}
+
+pub(super) fn cancel_with_session(rows: &mut dyn Rows, call: Call) -> Step<()> {
+    let ended = Ended::new(call.id(), Status::Cancelled, Reason::SessionEnded.into());
+    // Whoever takes the task next must be able to ask afresh.
+    let call = end(rows, call, ended, Attached::default())?;
+    super::deliver(rows, &call)
 }
 
 /// Says what became of an unknown call, or that a failed one had no effect.
@@ -158,11 +184,10 @@ pub fn resolve(
     {
         return Err(Refusal::TooEarly(until).into());
     }
-    let call = end_by(rows, principal, call, outcome, Some(reason))?;
     if outcome == Status::Failed {
-        free_once(rows, &call)?;
+        give_back(rows, &call)?;
     }
-    Ok(call)
+    end_by(rows, principal, call, outcome, Some(reason))
 }
 
 fn held(rows: &mut dyn Rows, id: CallId) -> Step<(Call, Hold)> {

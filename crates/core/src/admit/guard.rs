@@ -28,6 +28,20 @@ pub(super) fn after_denial(
             &Event::LicenseLost { agent: agent.clone(), call: call.id() },
             Attached::default(),
         ),
+        None if call.asked.cause.reason == Some(Reason::InvalidArguments)
+            && call.asked.task.is_some() =>
+        {
+            let Some((most, id)) = contract.on_failure.garbled_calls.zip(call.asked.session) else {
+                return Ok(());
+            };
+            let session = super::task::current_session(rows, id)?;
+            let trips = session.garbled + 1 >= u64::from(most);
+            super::task::put(
+                rows,
+                crate::task::TaskSession { garbled: session.garbled + 1, ..session },
+            );
+            if trips { quarantine(rows, agent, call, None, random) } else { Ok(()) }
+        }
         None if call.asked.cause.reason == Some(Reason::InvalidArguments) => {
             let (Some(most), Some(session)) =
                 (contract.on_failure.garbled_calls, rows.session(agent)?)

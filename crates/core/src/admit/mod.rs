@@ -8,15 +8,24 @@ mod change;
 mod decide;
 mod govern;
 mod guard;
+mod notes;
 mod rows;
 mod settle;
+mod spend;
+mod task;
 
 pub use ask::{Admission, Ask, Judged, Replay, ask};
 pub use change::*;
 pub use decide::{Decided, approve, cancel, reject, resolve};
 pub use govern::*;
+pub use notes::*;
 pub use rows::{ActiveStop, Claim, Rows, Session, Token, Unavailable};
 pub use settle::{abandon, answer, deliver, expire, forget, interrupt, lost, question, settle};
+pub use spend::{count_completed, expire_window, mark_untrusted};
+pub use task::{
+    Opening, abandon_session, create_task, current_session, decide_task, end_session, open_session,
+    start_session,
+};
 
 use crate::{
     Actor, CallId, Status, Time, Via,
@@ -50,6 +59,20 @@ pub enum Refusal {
     Stopped(Stop),
     #[error("that change has been decided already")]
     ChangeDecided,
+    #[error("the task is {0}")]
+    TaskIs(crate::task::TaskState),
+    #[error("the session is {0}")]
+    SessionIs(crate::task::SessionState),
+    #[error("the agent cannot take this: {0}")]
+    NotEligible(&'static str),
+    #[error("the agent is working on as many tasks as its capacity allows")]
+    AtCapacity,
+    #[error("{} ({})", .0.reason().meaning(), .0.stop)]
+    StoppedWork(Stop),
+    #[error("this work has been handed on too deeply, too widely, or in a circle")]
+    Runaway,
+    #[error("the task requires `{0}`, which has not completed in this session")]
+    WorkOwed(crate::Name),
     #[error("that question is not open")]
     NoOpenQuestion,
     #[error("this idempotency key was used for another call")]
@@ -91,7 +114,7 @@ pub fn check_token(rows: &mut dyn Rows, via: Via) -> Step<()> {
         Via::Token(id) if !rows.token(id)?.is_some_and(|token| token.is_live(rows.now())) => {
             Err(Refusal::Revoked.into())
         }
-        Via::Token(_) | Via::Host => Ok(()),
+        Via::Token(_) | Via::Session(_) | Via::Host => Ok(()),
     }
 }
 
@@ -131,6 +154,7 @@ fn record(rows: &mut dyn Rows, mut call: Call, event: Event, attached: Attached)
 /// Ends a call. Repeats go on joining it until its outcome is delivered or has grown old.
 fn end(rows: &mut dyn Rows, call: Call, ended: Ended, attached: Attached) -> Step<Call> {
     let call = record(rows, call, Event::Ended(ended), attached)?;
+    spend::on_end(rows, &call)?;
     if let Some(repeat) = call.asked.repeat
         && !call.status.is_open()
         && let Some(claim) = rows.claim(repeat)?.filter(|claim| claim.call == call.id().seq)
@@ -140,8 +164,9 @@ fn end(rows: &mut dyn Rows, call: Call, ended: Ended, attached: Attached) -> Ste
     Ok(call)
 }
 
-/// Lets the call's `once` value be used again.
-fn free_once(rows: &mut dyn Rows, call: &Call) -> Step<()> {
+/// The call had no effect, so its `once` value and what it reserved of any limit are free again.
+fn give_back(rows: &mut dyn Rows, call: &Call) -> Step<()> {
+    spend::settle_limits(rows, call, false)?;
     match call.once {
         Some(once) => release_claim(rows, once, call.id()),
         None => Ok(()),

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use crate::{
-    Actor, Digest, Key, Name, SessionId, Time, TokenId,
+    Actor, Digest, Key, Name, SessionId, TaskId, Time, TokenId,
     call::Call,
     event::{Attached, Entry, Event},
+    history::History,
     license::Licenses,
+    limit::Window,
     stop::Stop,
+    task::{Task, TaskSession},
 };
 
 /// The store failed. Nothing of the batch may be relied on.
@@ -43,6 +46,22 @@ pub trait Rows {
 
     fn licenses(&mut self, agent: &Name) -> Read<Arc<Licenses>>;
     fn put_licenses(&mut self, agent: &Name, licenses: Licenses);
+
+    fn task(&mut self, key: &TaskId) -> Read<Option<Task>>;
+    fn put_task(&mut self, key: &TaskId, row: Option<Task>);
+
+    fn task_session(&mut self, key: &SessionId) -> Read<Option<TaskSession>>;
+    fn put_task_session(&mut self, key: &SessionId, row: Option<TaskSession>);
+
+    /// An agent's open sessions on tasks.
+    fn workload(&mut self, key: &Name) -> Read<Option<Vec<SessionId>>>;
+    fn put_workload(&mut self, key: &Name, row: Option<Vec<SessionId>>);
+
+    fn history(&mut self, key: &Name) -> Read<Option<Arc<History>>>;
+    fn put_history(&mut self, key: &Name, row: Option<Arc<History>>);
+
+    fn window(&mut self, key: &Key) -> Read<Option<Window>>;
+    fn put_window(&mut self, key: &Key, row: Option<Window>);
 
     fn token(&mut self, id: TokenId) -> Read<Option<Token>>;
     fn tokens(&mut self) -> Read<Vec<Token>>;

@@ -1,7 +1,7 @@
 //! What happens to a call by itself: its outcome, its deadline, its node's death.
 
 use super::{
-    Claim, Principal, Refusal, Rows, Step, check_token, current, end, free_once, record,
+    Claim, Principal, Refusal, Rows, Step, check_token, current, end, give_back, record,
     release_claim,
 };
 use crate::{
@@ -21,7 +21,7 @@ pub fn settle(rows: &mut dyn Rows, ended: Ended, attached: Attached, was_sent: b
     }
     if call.status == Status::Running {
         if !was_sent {
-            free_once(rows, &call)?;
+            give_back(rows, &call)?;
         }
         return end(rows, call, ended, attached);
     }
@@ -29,7 +29,7 @@ pub fn settle(rows: &mut dyn Rows, ended: Ended, attached: Attached, was_sent: b
     let call = record(rows, call, Event::Late(ended.clone()), attached.clone())?;
     if call.status == Status::Unknown && call::may_become(call.status, ended.status) {
         if !was_sent {
-            free_once(rows, &call)?;
+            give_back(rows, &call)?;
         }
         return end(rows, call, ended, attached);
     }

@@ -9,6 +9,7 @@ use crate::{
     Role,
     config::{AgentConfig, Budget, Escalation, OnFailure, PersonConfig, ServiceConfig},
     policy::Policy,
+    task::USUAL_CAPACITY,
 };
 
 pub(super) fn compare(found: &mut Differences, before: &Policy, after: &Policy) {
@@ -76,6 +77,8 @@ fn compare_contracts(found: &mut Differences, agent: &str, old: &AgentConfig, ne
         queues,
         capacity,
         standing: _,
+        delegates,
+        memory: crate::config::MemoryGrant { read, write },
         outputs,
         budget: Budget { tool_calls, expires_in },
         shapes,
@@ -111,7 +114,14 @@ fn compare_contracts(found: &mut Differences, agent: &str, old: &AgentConfig, ne
             && (old.queues.is_empty() || queues.iter().all(|queue| old.queues.contains(queue)));
         found.add(tightens_if(narrower), &at("queues"), "are different");
     }
-    found.stricter_if_less(&at("capacity"), &old.capacity.unwrap_or(1), &capacity.unwrap_or(1));
+    found.stricter_if_less(
+        &at("capacity"),
+        &old.capacity.unwrap_or(USUAL_CAPACITY),
+        &capacity.unwrap_or(USUAL_CAPACITY),
+    );
+    found.members(&at("delegates"), &old.delegates, delegates, Loosens);
+    found.members(&at("memory.read"), &old.memory.read, read, Loosens);
+    found.members(&at("memory.write"), &old.memory.write, write, Loosens);
     found.stricter_if_less(&at("standing"), &old.is_standing(), &new.is_standing());
     found.members(&at("outputs"), or_none(&old.outputs), or_none(outputs), Loosens);
     found.stricter_if_less(&at("budget.tool_calls"), &old.budget.tool_calls, tool_calls);

@@ -7,6 +7,7 @@
 mod callers;
 mod grants;
 mod tools;
+mod work;
 
 use std::collections::BTreeMap;
 
@@ -69,6 +70,11 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
         // As they apply to each tool, wherever the file says it.
         tools: _,
         rules: _,
+        facts: _,
+        history: _,
+        limits: _,
+        task_types: _,
+        ceilings: _,
         people: _,
         services: _,
         agents: _,
@@ -101,6 +107,7 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
         before.config.contracts.clone().unwrap_or_default(),
     );
     found.members("contracts.require", &old.require, &require, Direction::Tightens);
+    work::compare(&mut found, before, after);
     callers::compare(&mut found, before, after);
     let definitions = tools::compare(&mut found, before, after);
     let (grants, grants_left_out) = grants::compare(before, after);
@@ -157,7 +164,14 @@ macro_rules! shown_as_displayed {
 }
 
 shown_as_displayed!(bool, u8, u32, u64, f64, String, Name);
-shown_as_displayed!(crate::Span, crate::Tier, crate::Level, crate::Role);
+shown_as_displayed!(
+    crate::Span,
+    crate::Tier,
+    crate::Level,
+    crate::Role,
+    crate::Amount,
+    crate::config::Content
+);
 shown_as_displayed!(crate::approval::Proof, crate::contract::Question);
 
 impl<T: Shown> Shown for Option<T> {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Name, Tier,
-    config::{ActionConfig, RuleConfig, ToolConfig},
+    config::{ActionConfig, Content, RuleConfig, ToolConfig},
     json,
     policy::{Policy, Tool},
 };
@@ -58,8 +58,19 @@ pub(super) fn compare(
 fn compare_tool(found: &mut Differences, tool: &str, old: &Tool, new: &Tool) {
     let at = |key: &str| format!("{tool}.{key}");
     // Approvers and proof are compared as they come out, defaults and roles included.
-    let ToolConfig { tier, actions, approvals, once, keep_result, data, approvers: _, proof: _ } =
-        &*new.config;
+    let ToolConfig {
+        tier,
+        actions,
+        approvals,
+        once,
+        keep_result,
+        data,
+        content,
+        subject,
+        record,
+        approvers: _,
+        proof: _,
+    } = &*new.config;
     found.changed(&at("upstream"), &old.upstream, &new.upstream, Loosens);
     if old.definition.digest() != new.definition.digest() {
         found.add(Loosens, tool, "has another pinned definition");
@@ -74,6 +85,21 @@ fn compare_tool(found: &mut Differences, tool: &str, old: &Tool, new: &Tool) {
     }
     found.changed(&at("once"), &old.config.once, once, tightens_if(old.config.once.is_none()));
     found.stricter_if_less(&at("keep_result"), &old.config.keep_result, keep_result);
+    // A rule can read the untrusted mark either way round.
+    let only_adds_fence = (old.config.content, *content) == (Content::Untrusted, Content::Fenced);
+    found.changed(&at("content"), &old.config.content, content, tightens_if(only_adds_fence));
+    found.changed(
+        &at("subject"),
+        &old.config.subject,
+        subject,
+        tightens_if(old.config.subject.is_none()),
+    );
+    found.changed(
+        &at("record"),
+        &old.config.record,
+        record,
+        tightens_if(old.config.record.is_none()),
+    );
     found.members(&at("data"), &old.config.data, data, Tightens);
 }
 

@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, fmt};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::file::stated;
-use crate::{Level, Name, Span};
+use super::{MemoryGrant, file::stated};
+use crate::{Level, Name, Span, task::Labels};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -43,13 +43,16 @@ pub struct AgentConfig {
     pub task_types: Vec<Name>,
     /// Narrows its task types to those in these queues.
     pub queues: Vec<Name>,
-    /// How many tasks it may work on at once. Default: 1.
+    /// How many tasks it may work on at once. Default: 100.
     pub capacity: Option<u32>,
     /// Whether it may work outside a task. Default: only if it has no task types.
     #[serde(deserialize_with = "stated")]
     pub standing: Option<bool>,
     /// Kinds of output that it may make.
     pub outputs: Option<Vec<Name>>,
+    /// The agents that its sessions may hand work to.
+    pub delegates: Vec<Name>,
+    pub memory: MemoryGrant,
     pub budget: Budget,
     /// In words: what goes in and what comes out.
     pub shapes: Option<String>,
@@ -66,6 +69,11 @@ pub struct AgentConfig {
 }
 
 impl AgentConfig {
+    pub fn may_take(&self, task: &Labels) -> bool {
+        self.task_types.contains(&task.task_type)
+            && (self.queues.is_empty() || self.queues.contains(&task.queue))
+    }
+
     pub fn is_standing(&self) -> bool {
         self.standing.unwrap_or(self.task_types.is_empty())
     }
@@ -93,6 +101,8 @@ impl Default for AgentConfig {
             capacity: Default::default(),
             standing: Default::default(),
             outputs: Default::default(),
+            delegates: Default::default(),
+            memory: Default::default(),
             budget: Default::default(),
             shapes: Default::default(),
             citations: Default::default(),

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use super::AgentConfig;
+use super::{
+    AgentConfig, CeilingsConfig, Content, FactConfig, LimitConfig, MarkConfig, TaskTypeConfig,
+};
 use crate::{Name, Role, Span, Tier, approval::Proof, contract::Question, words::word_list};
 
 /// One tenant's policy.
@@ -25,7 +27,12 @@ pub struct Config {
     pub upstreams: BTreeMap<Name, UpstreamConfig>,
     /// By name or pattern. A tool that is not listed is never shown and never runs.
     pub tools: BTreeMap<String, ToolConfig>,
+    pub facts: BTreeMap<Name, FactConfig>,
+    pub history: BTreeMap<Name, MarkConfig>,
     pub rules: Vec<RuleConfig>,
+    pub limits: Vec<LimitConfig>,
+    pub task_types: BTreeMap<Name, TaskTypeConfig>,
+    pub ceilings: Option<CeilingsConfig>,
     pub agents: BTreeMap<Name, AgentConfig>,
     #[serde(deserialize_with = "stated")]
     pub holds: Option<HoldsConfig>,
@@ -141,6 +148,14 @@ pub struct ToolConfig {
     /// Keep a read's result in the vault. Other results are always kept.
     #[serde(default)]
     pub keep_result: bool,
+    /// How far its results can be relied on. Default: `untrusted`.
+    #[serde(default)]
+    pub content: Content,
+    /// CEL for whom a call is about. In a session on a task it must be the task's subject.
+    #[serde(default, deserialize_with = "stated")]
+    pub subject: Option<String>,
+    /// A fact to look up before and after each call, as evidence of what changed.
+    pub record: Option<Name>,
     /// Classes of data that it touches. An agent needs them all under its own `data`.
     #[serde(default)]
     pub data: Vec<Name>,
@@ -183,7 +198,7 @@ pub struct RuleConfig {
     pub name: Name,
     /// By name or pattern.
     pub tools: Vec<String>,
-    /// CEL over `args`, `agent` and `now`. An error denies.
+    /// CEL over `args`, `facts`, `agent`, `task`, `session`, `history` and `now`. An error denies.
     pub require: String,
     /// What happens when `require` is false. Default: `deny`.
     #[serde(default, rename = "else")]

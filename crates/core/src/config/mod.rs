@@ -5,6 +5,7 @@ mod file;
 mod lock;
 mod problem;
 mod source;
+mod work;
 
 pub use agent::*;
 pub use file::*;
@@ -12,3 +13,4 @@ pub use lock::Lock;
 pub(crate) use problem::Findings;
 pub use problem::{Problem, Problems, Severity};
 pub use source::{MAX_CONFIG_BYTES, REGISTERED, Source, SourceFile, read_yaml};
+pub use work::*;

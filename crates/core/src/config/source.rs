@@ -100,6 +100,11 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
         licenses,
         stops,
         contracts,
+        facts,
+        history,
+        limits,
+        task_types,
+        ceilings,
     } = shared;
     if tenant.is_some()
         || !include.is_empty()
@@ -107,8 +112,9 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
         || licenses.is_some()
         || stops.is_some()
         || contracts.is_some()
+        || ceilings.is_some()
     {
-        let why = "an included file cannot set `tenant`, `include`, `holds`, `licenses`, `stops` or `contracts`";
+        let why = "an included file cannot set `tenant`, `include`, `holds`, `licenses`, `stops`, `contracts` or `ceilings`";
         findings.error(&["include", name], why);
     }
     add(&mut config.people, people, "people", name, findings);
@@ -116,7 +122,11 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
     add(&mut config.upstreams, upstreams, "upstreams", name, findings);
     add(&mut config.tools, tools, "tools", name, findings);
     add(&mut config.agents, agents, "agents", name, findings);
+    add(&mut config.facts, facts, "facts", name, findings);
+    add(&mut config.history, history, "history", name, findings);
+    add(&mut config.task_types, task_types, "task_types", name, findings);
     config.rules.extend(rules);
+    config.limits.extend(limits);
 }
 
 fn add<K: Ord + AsRef<str>, V>(

@@ -13,8 +13,20 @@ use super::{
 };
 use crate::{near, shape::Shape};
 
-const VARIABLES: [&str; 3] = ["args", "agent", "now"];
+const VARIABLES: [&str; 7] = ["args", "facts", "agent", "task", "session", "history", "now"];
 const AGENT_FIELDS: [&str; 3] = ["name", "version", "owner"];
+const TASK_FIELDS: [&str; 10] = [
+    "id",
+    "type",
+    "subject",
+    "queue",
+    "channel",
+    "sensitivity",
+    "jurisdiction",
+    "case_id",
+    "case_type",
+    "case_stage",
+];
 const COMMON_FUNCTIONS: [&str; 14] = [
     "contains",
     "double",
@@ -37,6 +49,7 @@ const TIMESTAMP: &str = "google.protobuf.Timestamp";
 pub enum Wanted {
     Condition,
     Key,
+    Any,
 }
 
 pub(super) fn contradictions(
@@ -51,7 +64,9 @@ pub(super) fn contradictions(
         let result = checker.type_of(tree);
         if wanted == Wanted::Condition {
             checker.require_bool(&result);
-        } else if !result.may_be(&["string", "int", "uint", "double", "bool", "list"]) {
+        } else if wanted == Wanted::Key
+            && !result.may_be(&["string", "int", "uint", "double", "bool", "list"])
+        {
             checker.errors.push(format!("{result} cannot serve as a key"));
         }
         found.append(&mut checker.errors);
@@ -133,7 +148,11 @@ impl<'s> Checker<'s> {
         }
         match name {
             "args" => Known::at(name.into(), Shape::of(self.schema)),
-            "agent" => Known { path: Some(name.into()), ..Known::of("map") },
+            "agent" | "task" | "session" | "history" => {
+                Known { path: Some(name.into()), ..Known::of("map") }
+            }
+            "facts" => Known::of("map"),
+            "result" | "item" => Known::default(),
             "now" => Known { path: Some(name.into()), ..Known::of(TIMESTAMP) },
             _ if TYPE_NAMES.contains(&name) => Known::of("type"),
             _ if Shape::of(self.schema).property_names().any(|argument| argument == name) => {
@@ -150,11 +169,17 @@ impl<'s> Checker<'s> {
         let Some(parent_path) = &parent.path else { return Known::default() };
         let path = format!("{parent_path}.{field}");
         let Some(shape) = &parent.shape else {
-            if !AGENT_FIELDS.contains(&field) {
-                return self
-                    .fail(format!("in `{path}`, {}", near::not_one_of(field, &AGENT_FIELDS)));
+            let (fields, of): (&[&str], _) = match parent_path.as_str() {
+                "agent" => (&AGENT_FIELDS, "string"),
+                "task" => (&TASK_FIELDS, "string"),
+                "session" => (&["untrusted"], "bool"),
+                "history" => return Known { path: Some(path), ..Known::of("map") },
+                _ => (&["started", "completed"], "double"),
+            };
+            if !fields.contains(&field) {
+                return self.fail(format!("in `{path}`, {}", near::not_one_of(field, fields)));
             }
-            return Known { path: Some(path), ..Known::of("string") };
+            return Known { path: Some(path), ..Known::of(of) };
         };
         if tested {
             self.tested.push(path.clone());
@@ -273,8 +298,11 @@ impl<'s> Checker<'s> {
         }
         let types: Vec<_> =
             left.types.iter().filter(|t| right.types.contains(t)).cloned().collect();
+        if types.is_empty() && [left, right].iter().all(|value| value.may_be(&["int", "double"])) {
+            return Known::of("double");
+        }
         if types.is_empty() {
-            let advice = "CEL does not mix types: write 2.0 for 2, or use double(…)";
+            let advice = "Convert one of them, with string(…), int(…) or double(…)";
             return self.fail(format!("{left} and {right} cannot be combined. {advice}"));
         }
         Known { types, ..Known::default() }

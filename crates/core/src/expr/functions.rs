@@ -35,6 +35,7 @@ fn environment() -> Result<Env, DeclarationError> {
     cel::add_member_overload!(env, fn under: (CelString, CelString) -> Result<CelBool>)?;
     cel::add_member_overload!(env, fn matches: (CelString, CelString) -> Result<CelBool>,
         name = "@matches")?;
+    super::decimal::declare(&mut env)?;
     Ok(env)
 }
 

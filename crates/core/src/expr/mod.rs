@@ -1,17 +1,20 @@
 //! CEL, as policies use it.
 
 mod check;
+mod decimal;
 mod functions;
 mod known;
+mod reads;
 mod values;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::sync::Arc;
 
 use cel::{Context, ExecutionError, IdedExpr, Value, common::ast::Expr};
 
 pub use check::Wanted;
+pub use reads::{Reads, Variable};
 
-use crate::{Name, Time, json::Document, shape::Shape};
+use crate::{Amount, Name, Time, json::Document, shape::Shape};
 
 const MAX_SOURCE_BYTES: usize = 8192;
 /// Unoptimised, evaluating 30 nested loops overflows a 2 MiB stack.
@@ -21,42 +24,11 @@ pub const COMPILING_STACK_BYTES: usize = 32 << 20;
 
 #[derive(Debug)]
 pub struct Expression {
+    /// As it was written, for checking.
     tree: IdedExpr,
+    /// With exact arithmetic.
+    runnable: IdedExpr,
     reads: Reads,
-}
-
-/// What must be put in scope. Arguments that no rule reads are never converted.
-#[derive(Clone, Debug, Default)]
-pub struct Reads {
-    arguments: BTreeSet<String>,
-    all_arguments: bool,
-    agent: bool,
-    now: bool,
-}
-
-impl Reads {
-    pub fn add(&mut self, expression: &Expression) {
-        let more = &expression.reads;
-        self.arguments.extend(more.arguments.iter().cloned());
-        self.all_arguments |= more.all_arguments;
-        self.agent |= more.agent;
-        self.now |= more.now;
-    }
-
-    fn collect(&mut self, tree: &mut IdedExpr) {
-        match &mut tree.expr {
-            Expr::Select(select) if matches!(&select.operand.expr, Expr::Ident(v) if v == "args") =>
-            {
-                self.arguments.insert(select.field.clone());
-            }
-            Expr::Ident(variable) => {
-                self.all_arguments |= variable == "args";
-                self.agent |= variable == "agent";
-                self.now |= variable == "now";
-            }
-            other => children(other).into_iter().for_each(|child| self.collect(child)),
-        }
-    }
 }
 
 impl Expression {
@@ -75,8 +47,14 @@ impl Expression {
             })?;
         functions::precompile_patterns(&mut tree)?;
         let mut reads = Reads::default();
-        reads.collect(&mut tree);
-        Ok(Self { tree, reads })
+        reads.collect(&mut tree, &mut Vec::new())?;
+        let mut runnable = tree.clone();
+        decimal::use_in(&mut runnable);
+        Ok(Self { tree, runnable, reads })
+    }
+
+    pub fn reads(&self) -> &Reads {
+        &self.reads
     }
 
     /// Why the expression cannot work on these tools, each given by name and input schema.
@@ -100,43 +78,88 @@ pub struct Asker<'a> {
 pub struct Scope(Context<'static, 'static>);
 
 impl Scope {
+    /// `arguments` come with their schema.
     pub fn new(
         reads: &Reads,
-        arguments: &Document,
-        schema: &serde_json::Value,
+        arguments: Option<(&Document, &serde_json::Value)>,
         asker: &Asker<'_>,
         now: Time,
     ) -> Result<Self, String> {
         let mut context = Context::with_env(Arc::clone(&functions::ENV));
-        context
-            .add_variable_as_val("args", values::arguments(reads, arguments, &Shape::of(schema))?);
-        if reads.agent {
+        if let Some((arguments, schema)) = arguments {
+            context.add_variable_as_val(
+                "args",
+                values::arguments(reads, arguments, &Shape::of(schema))?,
+            );
+        }
+        if reads.has(Variable::Agent) {
             context.add_variable_as_val("agent", values::asker(asker));
         }
-        if reads.now {
+        if reads.has(Variable::Now) {
             context.add_variable_as_val("now", values::time(now)?);
         }
         Ok(Self(context))
     }
 
+    pub fn set(&mut self, variable: &str, value: &serde_json::Value) {
+        self.0.add_variable_as_val(variable, values::unshaped(value));
+    }
+
+    pub fn set_members<'a>(
+        &mut self,
+        variable: &str,
+        members: impl Iterator<Item = (&'a str, &'a serde_json::Value)>,
+    ) {
+        self.0.add_variable_as_val(variable, values::unshaped_map(members));
+    }
+
     pub fn is_true(&self, condition: &Expression) -> Result<bool, String> {
-        match self.evaluate(condition)? {
-            Value::Bool(answer) => Ok(answer),
-            other => Err(format!("it gave a {}, not true or false", other.type_of())),
-        }
+        truth(evaluate(&self.0, condition)?)
+    }
+
+    pub fn is_true_with(
+        &self,
+        condition: &Expression,
+        more: &[(&str, serde_json::Value)],
+    ) -> Result<bool, String> {
+        let mut inner = self.0.new_inner_scope();
+        more.iter().for_each(|(variable, value)| {
+            inner.add_variable_as_val(*variable, values::unshaped(value))
+        });
+        truth(evaluate(&inner, condition)?)
+    }
+
+    pub fn json(&self, expression: &Expression) -> Result<serde_json::Value, String> {
+        values::json(&evaluate(&self.0, expression)?)
+    }
+
+    pub fn amount(&self, expression: &Expression) -> Result<Amount, String> {
+        let digits = values::key(&evaluate(&self.0, expression)?)?;
+        Ok(digits.as_str().unwrap_or_default().parse::<Amount>()?)
     }
 
     /// The expression's value as bytes that are equal when the values are.
     pub fn key(&self, expression: &Expression) -> Result<Vec<u8>, String> {
-        values::key(&self.evaluate(expression)?).map(|key| key.to_string().into_bytes())
+        values::key(&evaluate(&self.0, expression)?).map(|key| key.to_string().into_bytes())
     }
+}
 
-    fn evaluate(&self, expression: &Expression) -> Result<Value, String> {
-        self.0.resolve(&expression.tree).map_err(|error| match error {
-            ExecutionError::NoSuchKey(key) => format!("`{key}` is missing"),
-            other => other.to_string().chars().take(300).collect(),
-        })
+fn truth(value: Value) -> Result<bool, String> {
+    match value {
+        Value::Bool(answer) => Ok(answer),
+        other => Err(format!("it gave a {}, not true or false", other.type_of())),
     }
+}
+
+fn evaluate(context: &Context<'_, '_>, expression: &Expression) -> Result<Value, String> {
+    context.resolve(&expression.runnable).map_err(|error| match error {
+        // The caller reads this, and may not be allowed to see the fact that it would quote.
+        _ if !expression.reads.facts.is_empty() => {
+            "it cannot be worked out from these arguments and facts".into()
+        }
+        ExecutionError::NoSuchKey(key) => format!("`{key}` is missing"),
+        other => other.to_string().chars().take(300).collect(),
+    })
 }
 
 fn children(expr: &mut Expr) -> Vec<&mut IdedExpr> {

@@ -123,3 +123,58 @@ pub(super) fn key(value: &cel::Value) -> Result<Value, String> {
         }
     }
 }
+
+/// For JSON that has no schema. Numbers are doubles, so that `59` and `59.5` meet the same arithmetic.
+pub(super) fn unshaped(value: &Value) -> Box<dyn Val> {
+    match value {
+        Value::Null => Box::new(CelNull),
+        Value::Bool(value) => Box::new(CelBool::from(*value)),
+        Value::String(value) => text(value),
+        Value::Number(number) => match (number.as_i64(), number.as_u64(), number.as_f64()) {
+            (Some(whole), ..) if whole.unsigned_abs() >= 1 << 53 => Box::new(CelInt::from(whole)),
+            (None, Some(huge), _) => Box::new(cel::common::types::CelUInt::from(huge)),
+            (.., float) => Box::new(CelDouble::from(float.unwrap_or(f64::NAN))),
+        },
+        Value::Array(items) => {
+            Box::new(CelList::from(items.iter().map(unshaped).collect::<Vec<_>>()))
+        }
+        Value::Object(members) => {
+            unshaped_map(members.iter().map(|(name, value)| (name.as_str(), value)))
+        }
+    }
+}
+
+pub(super) fn unshaped_map<'a>(
+    members: impl Iterator<Item = (&'a str, &'a Value)>,
+) -> Box<dyn Val> {
+    let members = members.map(|(name, value)| (CelMapKey::from(name.to_owned()), unshaped(value)));
+    Box::new(CelMap::from(members.collect::<HashMap<_, _>>()))
+}
+
+pub(super) fn json(value: &cel::Value) -> Result<Value, String> {
+    use cel::{Value as Cel, objects::Key};
+    Ok(match value {
+        Cel::Null => Value::Null,
+        Cel::Bool(value) => (*value).into(),
+        Cel::String(text) => text.as_str().into(),
+        Cel::Int(number) => (*number).into(),
+        Cel::UInt(number) => (*number).into(),
+        Cel::Float(number) if number.fract() == 0.0 && number.abs() < 2f64.powi(53) => {
+            (*number as i64).into()
+        }
+        Cel::Float(number) => Number::from_f64(*number).ok_or(INEXACT)?.into(),
+        Cel::Timestamp(moment) => Time(moment.timestamp_millis()).to_string().into(),
+        Cel::List(items) => items.iter().map(json).collect::<Result<_, _>>()?,
+        Cel::Map(members) => {
+            let member = |(key, value): (&Key, _)| match key {
+                Key::String(name) => Ok((name.to_string(), json(value)?)),
+                _ => Err("a map's keys must be text".to_owned()),
+            };
+            let mut members =
+                members.map.iter().map(member).collect::<Result<serde_json::Map<_, _>, _>>()?;
+            members.sort_keys();
+            members.into()
+        }
+        other => return Err(format!("it gave a {}, which JSON cannot hold", other.type_of())),
+    })
+}

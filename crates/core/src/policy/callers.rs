@@ -148,7 +148,13 @@ fn check_contract(name: &str, agent: &AgentConfig, config: &Config, findings: &m
         );
     }
     for class in agent.data.iter().flatten() {
-        let classes = || config.tools.values().flat_map(|tool| &tool.data);
+        let classes = || {
+            config
+                .tools
+                .values()
+                .flat_map(|tool| &tool.data)
+                .chain(config.facts.values().flat_map(|fact| &fact.data))
+        };
         if !classes().any(|known| known == class) {
             findings.warning(
                 &["agents", name, "data", class],

@@ -1,25 +1,30 @@
 //! An immutable policy, with every lookup done when it loads.
 
 mod callers;
+mod facts;
 mod names;
 mod rules;
+mod tasks;
 mod tools;
 mod upstreams;
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet},
     thread,
 };
 
 pub use callers::{Agent, Person};
+pub use facts::{Fact, Limit, Mark};
 pub use rules::Rule;
 pub use tools::{Action, Tool};
 pub use upstreams::check_upstreams;
 
 use crate::{
     Actor, Level, Name, Role, Span, Verdict,
+    config::CeilingsConfig,
     config::{Config, Findings, HoldsConfig, LicensesConfig, Lock, Problem, Problems, Source},
     expr::COMPILING_STACK_BYTES,
+    packet::Packet,
     pattern,
 };
 
@@ -31,10 +36,15 @@ pub struct Policy {
     pub config: Config,
     pub holds: HoldsConfig,
     pub licenses: LicensesConfig,
+    pub ceilings: CeilingsConfig,
     pub warnings: Vec<Problem>,
     /// In order of name.
     tools: Vec<Tool>,
     tool_index: HashMap<Name, usize>,
+    facts: facts::Facts,
+    marks: facts::Marks,
+    /// Each one's tools.
+    task_types: BTreeMap<Name, HashSet<Name>>,
     people: HashMap<Name, Person>,
     agents: HashMap<Name, Agent>,
 }
@@ -67,12 +77,21 @@ impl Policy {
             tools.iter().enumerate().map(|(at, tool)| (tool.name.clone(), at)).collect();
         let listed = names::Listed { catalog: &catalog, index: &index };
         rules::attach(&config, &listed, &mut tools, &mut findings);
+        let facts = facts::facts(&config, &listed, &tools, &mut findings);
+        facts::attach_limits(&config, &listed, &mut tools, &mut findings);
+        let marks = facts::attach_marks(&config, &listed, &mut tools, &mut findings);
+        facts::close_reads(&facts, &marks, &mut tools, &mut findings);
+        let task_types = tasks::task_types(&config, &listed, &tools, &facts, &mut findings);
         let (people, agents) = callers::register(&config, &listed, &tools, &mut findings);
         Ok(Self {
             warnings: findings.located_in(source)?,
             tenant: config.tenant(),
             holds: config.holds.unwrap_or_default(),
             licenses: config.licenses.unwrap_or_default(),
+            ceilings: config.ceilings.clone().unwrap_or_default(),
+            facts,
+            marks,
+            task_types,
             tool_index: index.into_iter().collect(),
             config,
             tools,
@@ -87,6 +106,41 @@ impl Policy {
 
     pub fn tool(&self, name: &str) -> Option<&Tool> {
         self.tools.get(*self.tool_index.get(name)?)
+    }
+
+    pub fn fact(&self, name: &str) -> Option<&Fact> {
+        self.facts.get(name)
+    }
+
+    pub fn mark(&self, name: &str) -> Option<&Mark> {
+        self.marks.get(name).map(|mark| &**mark)
+    }
+
+    pub fn is_in_task_type(&self, task_type: &str, tool: &str) -> bool {
+        self.task_types.get(task_type).is_some_and(|tools| tools.contains(tool))
+    }
+
+    /// Whether a tool that is granted is also in the session's packet, and the active policy would
+    /// still put it there.
+    pub fn is_offered(&self, tool: &Tool, by: &Actor, packet: Option<&Packet>) -> bool {
+        packet.is_none_or(|packet| {
+            packet.allowed_tools.contains(&tool.name)
+                && self.is_in_task_type(&packet.labels.task_type, &tool.name)
+                && packet.chain(by).all(|member| self.granted_tool(member, &tool.name).is_some())
+        })
+    }
+
+    /// Whether the caller may make calls at all: on the packet's task, or else outside any.
+    pub fn is_at_work(&self, by: &Actor, packet: Option<&Packet>) -> bool {
+        let contract = |actor: &Actor| {
+            actor.agent().and_then(|name| self.agent(name)).map(|agent| &agent.contract)
+        };
+        match packet {
+            Some(packet) => packet.chain(by).all(|member| {
+                contract(member).is_some_and(|contract| contract.may_take(&packet.labels))
+            }),
+            None => contract(by).is_none_or(|contract| contract.is_standing()),
+        }
     }
 
     pub fn agent(&self, name: &str) -> Option<&Agent> {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     config::{Config, Findings, RuleConfig},
-    expr::{Expression, Wanted},
+    expr::{Expression, Variable, Wanted},
 };
 
 pub struct Rule {
@@ -36,8 +36,14 @@ pub(super) fn attach(
         }
         let covered = listed.select(&rule.tools, &["rules", name, "tools"], findings);
         let path = ["rules", name, "require"];
-        let compiled = Expression::compile(&rule.require).map_err(|why| findings.error(&path, why));
-        let Ok(require) = compiled else { continue };
+        let compiled = super::facts::compile(
+            &rule.require,
+            &[Variable::Session, Variable::History],
+            config,
+            &path,
+            findings,
+        );
+        let Some(require) = compiled else { continue };
         let checked: Vec<_> = covered.iter().filter_map(|at| tools.get(*at)).collect();
         check_expression(&require, &checked, Wanted::Condition, &path, findings);
         let rule = Arc::new(Rule { config: rule.clone(), require });

@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     Rule,
+    facts::{self, Limit, Mark},
     names::{self, Catalog},
 };
 use crate::{
@@ -45,6 +46,9 @@ pub struct Tool {
     pub(crate) plain_action: Action,
     pub(crate) conditional_actions: Vec<(Arc<Expression>, Action)>,
     pub(crate) once: Option<Arc<Expression>>,
+    pub(crate) subject: Option<Arc<Expression>>,
+    pub limits: Vec<Arc<Limit>>,
+    pub(crate) marks: Vec<Arc<Mark>>,
     pub(crate) reads: Reads,
     approvers: Arc<[Name]>,
 }
@@ -74,6 +78,15 @@ impl Tool {
         }
     }
 
+    pub(crate) fn has_expressions(&self) -> bool {
+        let lists =
+            [self.rules.len(), self.conditional_actions.len(), self.limits.len(), self.marks.len()];
+        lists != [0; 4]
+            || self.once.is_some()
+            || self.subject.is_some()
+            || self.config.record.is_some()
+    }
+
     pub(crate) fn input_schema(&self) -> &serde_json::Value {
         self.definition.input_schema().unwrap_or(&serde_json::Value::Null)
     }
@@ -94,6 +107,7 @@ struct Listing<'c> {
     approvers: Arc<[Name]>,
     conditions: Vec<(&'c Name, Tier, Arc<Expression>)>,
     once: Option<Arc<Expression>>,
+    subject: Option<Arc<Expression>>,
 }
 
 pub(super) fn list(config: &Config, catalog: &Catalog<'_>, findings: &mut Findings) -> Vec<Tool> {
@@ -144,18 +158,26 @@ impl<'c> Listing<'c> {
     fn new(key: &'c str, tool: &'c ToolConfig, config: &Config, findings: &mut Findings) -> Self {
         let mut compile = |source: &str, place: &[&str]| {
             let path = [&["tools", key], place].concat();
-            Expression::compile(source).map(Arc::new).map_err(|why| findings.error(&path, why)).ok()
+            let expression = facts::compile(source, &[], config, &path, findings)?;
+            if place.first() == Some(&"actions") && !expression.reads().facts.is_empty() {
+                findings.error(
+                    &path,
+                    "an action is told by its arguments; put what depends on facts in a rule",
+                );
+            }
+            Some(Arc::new(expression))
         };
         let conditions = tool.actions.iter().filter_map(|(name, action)| {
             Some((name, action.tier, compile(&action.when, &["actions", name, "when"])?))
         });
         let conditions = conditions.collect();
         let once = tool.once.as_ref().and_then(|source| compile(source, &["once"]));
+        let subject = tool.subject.as_ref().and_then(|source| compile(source, &["subject"]));
         for name in tool.actions.keys() {
             names::check(name, &["tools", key, "actions", name], findings);
         }
         let approvers = approvers(key, tool, config, findings);
-        Self { key, config: Arc::new(tool.clone()), approvers, conditions, once }
+        Self { key, config: Arc::new(tool.clone()), approvers, conditions, once, subject }
     }
 
     /// Whether taking this entry in place of the other drops none of the other's guards.
@@ -166,6 +188,8 @@ impl<'c> Listing<'c> {
             && mine.approvals >= theirs.approvals
             && theirs.data.iter().all(|class| mine.data.contains(class))
             && (theirs.once.is_none() || mine.once == theirs.once)
+            && (theirs.subject.is_none() || mine.subject == theirs.subject)
+            && mine.content <= theirs.content
             && tiers(mine).all(|own| {
                 tiers(theirs)
                     .filter(|tier| *tier <= own)
@@ -199,7 +223,12 @@ impl<'c> Listing<'c> {
             (Arc::clone(when), Action { name: format!("{name}.{action}").into(), tier: *tier })
         });
         let mut reads = Reads::default();
-        self.conditions.iter().map(|(.., when)| when).chain(&self.once).for_each(|e| reads.add(e));
+        self.conditions
+            .iter()
+            .map(|(.., when)| when)
+            .chain(&self.once)
+            .chain(&self.subject)
+            .for_each(|e| reads.add(e));
         Some(Tool {
             name: name.clone(),
             upstream: upstream.clone(),
@@ -210,13 +239,16 @@ impl<'c> Listing<'c> {
             plain_action: Action { name: name.clone(), tier: self.config.tier },
             conditional_actions: conditional.collect(),
             once: self.once.clone(),
+            subject: self.subject.clone(),
+            limits: Vec::new(),
+            marks: Vec::new(),
             reads,
             approvers: Arc::clone(&self.approvers),
         })
     }
 
     fn check_expressions(&self, tools: &[Tool], findings: &mut Findings) {
-        if self.conditions.is_empty() && self.once.is_none() {
+        if self.conditions.is_empty() && self.once.is_none() && self.subject.is_none() {
             return;
         }
         let own: Vec<_> =
@@ -225,8 +257,16 @@ impl<'c> Listing<'c> {
             let path = ["tools", self.key, "actions", name, "when"];
             check_expression(when, &own, Wanted::Condition, &path, findings);
         }
-        if let Some(once) = &self.once {
-            check_expression(once, &own, Wanted::Key, &["tools", self.key, "once"], findings);
+        for (key, expression) in [("once", &self.once), ("subject", &self.subject)] {
+            if let Some(expression) = expression {
+                check_expression(
+                    expression,
+                    &own,
+                    Wanted::Key,
+                    &["tools", self.key, key],
+                    findings,
+                );
+            }
         }
     }
 }

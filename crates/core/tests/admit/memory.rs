@@ -3,11 +3,14 @@
 use std::{collections::HashMap, sync::Arc};
 
 use ambit_core::{
-    Key, Name, Time, TokenId,
+    Key, Name, SessionId, TaskId, Time, TokenId,
     admit::{ActiveStop, Claim, Rows, Session, Token, Unavailable},
     call::Call,
     event::{Attached, Entry, Event},
+    history::History,
     license::Licenses,
+    limit::Window,
+    task::{Task, TaskSession},
 };
 
 type Read<T> = Result<T, Unavailable>;
@@ -24,6 +27,11 @@ pub struct Memory {
     sessions: HashMap<Name, Option<Session>>,
     licenses: HashMap<Name, Arc<Licenses>>,
     tokens: HashMap<TokenId, Token>,
+    pub task: HashMap<TaskId, Option<Task>>,
+    pub task_session: HashMap<SessionId, Option<TaskSession>>,
+    pub workload: HashMap<Name, Option<Vec<SessionId>>>,
+    pub history: HashMap<Name, Option<Arc<History>>>,
+    pub window: HashMap<Key, Option<Window>>,
 }
 
 impl Memory {
@@ -104,6 +112,46 @@ impl Rows for Memory {
 
     fn put_licenses(&mut self, agent: &Name, licenses: Licenses) {
         self.licenses.insert(agent.clone(), Arc::new(licenses));
+    }
+
+    fn task(&mut self, key: &TaskId) -> Read<Option<Task>> {
+        Ok(self.task.get(key).cloned().flatten())
+    }
+
+    fn put_task(&mut self, key: &TaskId, row: Option<Task>) {
+        self.task.insert(*key, row);
+    }
+
+    fn task_session(&mut self, key: &SessionId) -> Read<Option<TaskSession>> {
+        Ok(self.task_session.get(key).cloned().flatten())
+    }
+
+    fn put_task_session(&mut self, key: &SessionId, row: Option<TaskSession>) {
+        self.task_session.insert(*key, row);
+    }
+
+    fn workload(&mut self, key: &Name) -> Read<Option<Vec<SessionId>>> {
+        Ok(self.workload.get(key).cloned().flatten())
+    }
+
+    fn put_workload(&mut self, key: &Name, row: Option<Vec<SessionId>>) {
+        self.workload.insert(key.clone(), row);
+    }
+
+    fn history(&mut self, key: &Name) -> Read<Option<Arc<History>>> {
+        Ok(self.history.get(key).cloned().flatten())
+    }
+
+    fn put_history(&mut self, key: &Name, row: Option<Arc<History>>) {
+        self.history.insert(key.clone(), row);
+    }
+
+    fn window(&mut self, key: &Key) -> Read<Option<Window>> {
+        Ok(self.window.get(key).cloned().flatten())
+    }
+
+    fn put_window(&mut self, key: &Key, row: Option<Window>) {
+        self.window.insert(*key, row);
     }
 
     fn token(&mut self, id: TokenId) -> Read<Option<Token>> {

@@ -140,7 +140,14 @@ impl World {
         let attempt = Attempt { by, operation: Operation::Tool, name, arguments };
         let judgement = judge::judge(&self.policy, attempt, |_| true, self.rows.now);
         let once = judgement.once.as_ref().map(|value| key(&[b"once", name.as_bytes(), value]));
-        Judged { policy: Arc::clone(&self.policy), judgement, note: None, once }
+        Judged {
+            packet: None,
+            evidence: Vec::new(),
+            policy: Arc::clone(&self.policy),
+            judgement,
+            note: None,
+            once,
+        }
     }
 
     /// `adjust` changes the request between judging and admitting it.
@@ -155,6 +162,7 @@ impl World {
         let judged = self.judge(&principal.actor, tool, &arguments);
         let values = judged.judgement.values.as_ref();
         let mut ask = Ask {
+            lookup: false,
             repeat: values.map(|values| key(&[who.as_bytes(), tool.as_bytes(), values])),
             content: sealed(&format!("{who} {tool} {arguments}")),
             principal,

@@ -123,9 +123,17 @@ fn ask(rows: &mut Memory, policy: &Arc<Policy>, (by, operation, name, arguments)
     let key = |value: &Vec<u8>| Digest::of(&[name.as_bytes(), value]).0;
     let once = judgement.once.as_ref().map(key);
     let once = once.map(|hash| Key(u128::from_be_bytes(*hash.first_chunk().unwrap())));
-    let ask = Ask { lookup: false,
+    let ask = Ask {
+        lookup: false,
         principal: principal(by.clone()),
-        judged: Judged { packet: None, evidence: Vec::new(), policy: Arc::clone(policy), judgement, note: None, once },
+        judged: Judged {
+            packet: None,
+            evidence: Vec::new(),
+            policy: Arc::clone(policy),
+            judgement,
+            note: None,
+            once,
+        },
         content: sealed(),
         random: 0,
         node: Some(NodeId(1)),

@@ -42,6 +42,8 @@ pub struct Answer {
     pub result: Option<Box<RawValue>>,
     /// The upstream's JSON-RPC error, untouched.
     pub error: Option<Box<RawValue>>,
+    /// How far the result can be relied on. A fenced one has been wrapped already.
+    pub content: ambit_core::config::Content,
     pub asked_at: Time,
     pub updated_at: Time,
 }
@@ -76,6 +78,15 @@ pub struct CallView {
     /// For a call that was held: what it takes to approve it.
     pub terms: Option<Terms>,
     pub approved_by: Vec<Name>,
+    pub session_id: Option<ambit_core::SessionId>,
+    pub task_id: Option<ambit_core::TaskId>,
+    /// For a hold: its session had been given untrusted content before it asked.
+    pub untrusted: bool,
+    /// Ambit made it, to read a fact.
+    pub lookup: bool,
+    /// The lookups that it was last judged with, and those made after it ran. Never given to an agent.
+    pub evidence: Vec<CallId>,
+    pub evidence_after: Vec<CallId>,
     /// What a person can do about it. Never given to an agent.
     pub advice: Option<String>,
     /// For those who may see them. Lists leave out any over 64 KiB.

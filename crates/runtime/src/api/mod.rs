@@ -4,12 +4,14 @@ mod agents;
 mod calls;
 mod changes;
 mod govern;
+mod tasks;
 
 pub use agents::*;
 pub use calls::*;
 pub use changes::*;
 pub use govern::*;
 use serde::{Deserialize, Serialize};
+pub use tasks::*;
 use utoipa::ToSchema;
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

@@ -3,48 +3,18 @@
 use std::sync::Arc;
 
 use ambit_core::{
-    Actor, CallId, Key, Reason, Status,
-    admit::{self, Admission, Ask, Judged, Refusal, Replay},
-    json::Document,
-    judge::{self, Attempt, Judgement},
-    policy::Policy,
+    CallId, Key, Reason, Status,
+    admit::{self, Admission, Refusal},
     stop::Work,
 };
 
-use ambit_store::Vault;
-
-use super::{CallRequest, Flight, StoredCall, permit::Permit};
+use super::{CallRequest, Flight, permit::Permit};
 use crate::{
-    Caller, Code, Error, Result, blocking,
-    detached::Detached,
-    runtime::InFlight,
-    sequencer::Receipt,
-    tenant::{Snapshot, Tenant},
+    Caller, Code, Error, Result, detached::Detached, runtime::InFlight, sequencer::Receipt,
 };
 
-/// Larger arguments are judged and sealed off the async threads.
-const INLINE_BYTES: usize = 64 << 10;
 /// How often a call is judged again because the policy changed under it.
 pub(super) const MOST_JUDGEMENTS: usize = 8;
-
-/// By the upstream's own name for the tool, so that a new prefix does not free the value.
-pub(crate) fn once_key(vault: &Vault, policy: &Policy, judgement: &Judgement) -> Option<Key> {
-    let (value, tool) = (judgement.once.as_ref()?, policy.tool(judgement.target.tool.as_ref()?)?);
-    Some(vault.key("once", &[tool.upstream.as_bytes(), tool.definition.name().as_bytes(), value]))
-}
-
-impl Tenant {
-    /// Judges a call, and does the hashing and sealing that admit needs of the judgement.
-    pub(super) fn judge(&self, snapshot: &Snapshot, attempt: Attempt<'_>) -> Result<Judged> {
-        let policy = Arc::clone(&snapshot.policy);
-        let judgement =
-            judge::judge(&policy, attempt, |tool| snapshot.is_as_pinned(tool), crate::now());
-        let detail = judgement.objection.as_ref().and_then(|objection| objection.detail.as_ref());
-        let note = detail.map(|detail| self.vault.seal(&[detail.as_bytes()])).transpose()?;
-        let once = once_key(&self.vault, &policy, &judgement);
-        Ok(Judged { policy, judgement, note, once })
-    }
-}
 
 impl Caller {
     /// A denial is a flight too, as is a ledger that cannot be written.
@@ -57,22 +27,11 @@ impl Caller {
     async fn admit(self, request: Arc<CallRequest>, in_flight: InFlight) -> Result<Flight> {
         let mut snapshot = self.tenant.snapshot()?;
         for _ in 0..MOST_JUDGEMENTS {
-            let ask = if request.arguments.get().len() > INLINE_BYTES {
-                let (caller, snapshot, request) =
-                    (self.clone(), Arc::clone(&snapshot), Arc::clone(&request));
-                blocking(move || caller.prepare(&snapshot, &request)).await?
-            } else {
-                self.prepare(&snapshot, &request)?
-            };
+            let ask = self.judge(&snapshot, &request).await?;
             if ask.node.is_none() {
                 return Ok(self.unrecorded());
             }
-            let detail = ask
-                .judged
-                .judgement
-                .objection
-                .as_ref()
-                .and_then(|objection| objection.detail.clone());
+            let judgement = ask.judged.judgement.clone();
             let delivered = ask.repeat.and_then(|repeat| self.tenant.deliveries.of(repeat));
             let receipt = self.tenant.lane.attempt(ask.content.bytes.len(), move |rows| {
                 delivered.iter().try_for_each(|call| admit::deliver(rows, call))?;
@@ -80,12 +39,22 @@ impl Caller {
             });
             match receipt.await? {
                 Receipt::Committed(Ok(Admission::Run(call))) => {
-                    let permit =
-                        Permit::new(Arc::clone(&self.tenant), snapshot, call, request, in_flight);
+                    let permit = Permit::new(
+                        Arc::clone(&self.tenant),
+                        snapshot,
+                        call,
+                        request,
+                        judgement,
+                        in_flight,
+                    );
                     return Ok(Flight::running(self, permit));
                 }
                 Receipt::Committed(Ok(Admission::Kept(call))) => {
-                    return Ok(Flight::kept(self, call, detail));
+                    return Ok(Flight::kept(
+                        self,
+                        call,
+                        judgement.objection.and_then(|objection| objection.detail),
+                    ));
                 }
                 Receipt::Committed(Ok(Admission::Replayed(call)))
                     if call.status == Status::Running =>
@@ -121,47 +90,26 @@ impl Caller {
         Err(Error::new(Code::Busy, "the policy keeps changing, and nothing was done; try again"))
     }
 
-    fn prepare(&self, snapshot: &Snapshot, request: &CallRequest) -> Result<Ask> {
-        let (by, name, arguments) = (self.actor(), request.name.as_str(), &*request.arguments);
-        let attempt =
-            Attempt { by, operation: request.operation, name, arguments: arguments.get() };
-        let mut judged = self.tenant.judge(snapshot, attempt)?;
-        let upstream = judged.judgement.target.upstream.as_deref();
-        let stored = serde_json::to_vec(&StoredCall { by: by.name(), upstream, name, arguments });
-        let same_call = |values: &[u8]| self.own_key("repeat", &[name.as_bytes(), values]);
-        let replay = request.idempotency_key.as_ref().map(|key| {
-            let values = Document::parse(arguments.get()).map(|document| document.canonical());
-            let request = same_call(values.as_deref().unwrap_or(arguments.get().as_bytes()));
-            Replay { key: self.own_key("idempotency", &[key.as_bytes()]), request }
-        });
-        Ok(Ask {
-            principal: self.principal(snapshot),
-            content: self.tenant.vault.seal(&[&stored.map_err(Error::setup)?])?,
-            random: rand::random(),
-            node: self.runtime.lease.node(),
-            repeat: judged.judgement.values.take().map(|values| same_call(&values)),
-            replay,
-            handle: request.handle.as_deref().map(|handle| self.handle_key(handle)),
-            judged,
-        })
-    }
-
-    fn handle_key(&self, handle: &str) -> Key {
+    pub(super) fn handle_key(&self, handle: &str) -> Key {
         self.own_key("handle", &[handle.as_bytes()])
     }
 
     fn unrecorded(self) -> Flight {
         let reason = self
             .tenant
-            .covering_stop(&Work::of(self.actor(), &self.policy()))
+            .covering_stop(&Work::of(self.actor(), &self.policy()).on(self.packet()))
             .map_or(Reason::LedgerUnavailable, |stop| stop.reason());
         Flight::unrecorded(self, reason)
     }
 
+    pub(super) async fn check_own(&self, id: CallId) -> Result<()> {
+        let call = self.tenant.call(id).await?;
+        if self.viewer().owns(&call) { Ok(()) } else { Err(Refusal::NoSuch("call").into()) }
+    }
+
     /// Waits on one of the caller's own calls.
     pub async fn follow(&self, id: CallId) -> Result<Flight> {
-        let own = async { is_own(self.actor(), &self.tenant.call(id).await?.asked.by) };
-        self.recorded("call.wait", Some(id), own).await?;
+        self.recorded("call.wait", Some(id), self.check_own(id)).await?;
         Ok(Flight::following(self.clone(), id, false))
     }
 
@@ -190,8 +138,4 @@ impl Caller {
             Receipt::Unclear(_) => Err(Error::unavailable()),
         }
     }
-}
-
-fn is_own(caller: &Actor, asker: &Actor) -> Result<()> {
-    if caller == asker { Ok(()) } else { Err(Refusal::NoSuch("call").into()) }
 }

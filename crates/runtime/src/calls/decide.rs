@@ -4,10 +4,9 @@ use std::{sync::Arc, time::Duration};
 
 use ambit_core::{
     CallId, Role, Status,
-    admit::{self, Decided, Judged, Refusal},
+    admit::{self, Decided, Refusal},
     approval::{Consent, Proof},
     call::Call,
-    judge::Attempt,
 };
 use serde_json::value::RawValue;
 
@@ -20,11 +19,9 @@ use super::{
 use crate::{
     Caller, Code, Error, Result,
     api::{Approve, Because, CallView, Outcome, Resolve},
-    blocking,
     detached::Detached,
     runtime::InFlight,
     sequencer::Receipt,
-    tenant::Snapshot,
 };
 
 /// How long an approver waits to see the outcome. The call runs on regardless.
@@ -36,8 +33,8 @@ impl Caller {
         let approved = Detached::new(async move {
             let permit =
                 caller.recorded("call.approve", Some(id), caller.consent(id, approval)).await?;
-            let run = |permit| {
-                tokio::spawn(async move { dispatch::execute(permit, &Line::default()).await })
+            let run = |(asker, permit)| {
+                tokio::spawn(async move { dispatch::run(&asker, permit, &Line::default()).await })
             };
             Ok::<_, Error>(permit.map(run))
         });
@@ -47,11 +44,13 @@ impl Caller {
         self.call_view(id).await
     }
 
-    async fn consent(&self, id: CallId, approval: Approve) -> Result<Option<Permit>> {
+    async fn consent(&self, id: CallId, approval: Approve) -> Result<Option<(Caller, Permit)>> {
         for _ in 0..MOST_JUDGEMENTS {
             let (snapshot, person) = self.require_person(&[Role::Approver])?;
             let in_flight = InFlight::begin(&self.runtime)?;
-            let (request, judged) = self.judge_again(&snapshot, id).await?;
+            let (asker, request) = self.held_request(id).await?;
+            let judged = asker.judge(&snapshot, &request).await?.judged;
+            let judgement = judged.judgement.clone();
             let node = self.runtime.lease.node().ok_or_else(Error::unavailable)?;
             let (principal, consent) = (
                 self.principal(&snapshot),
@@ -62,12 +61,16 @@ impl Caller {
             });
             match receipt.await? {
                 Receipt::Committed(Ok(Decided::Run(call))) => {
-                    return Ok(Some(Permit::new(
-                        Arc::clone(&self.tenant),
-                        snapshot,
-                        call,
-                        Arc::new(request),
-                        in_flight,
+                    return Ok(Some((
+                        asker,
+                        Permit::new(
+                            Arc::clone(&self.tenant),
+                            snapshot,
+                            call,
+                            request,
+                            judgement,
+                            in_flight,
+                        ),
                     )));
                 }
                 Receipt::Committed(Ok(Decided::Kept(_))) => return Ok(None),
@@ -86,29 +89,23 @@ impl Caller {
         Err(Error::new(Code::Busy, "the policy keeps changing, and nothing was done; try again"))
     }
 
-    /// The stored call, and what the active policy makes of it as its asker's.
-    async fn judge_again(
-        &self,
-        snapshot: &Arc<Snapshot>,
-        id: CallId,
-    ) -> Result<(CallRequest, Judged)> {
-        let Call { asked, .. } = self.tenant.call(id).await?;
+    /// A held call as it was stored, and its asker as they were then.
+    async fn held_request(&self, id: CallId) -> Result<(Caller, Arc<CallRequest>)> {
+        let Call { asked, status, .. } = self.tenant.call(id).await?;
+        if status != Status::Held {
+            return Err(Refusal::CallIs(status).into());
+        }
         let digest = asked.digest;
         let stored: OpenedCall =
             self.tenant.read(move |records| records.json(id.seq, digest)).await?;
-        let (tenant, snapshot) = (Arc::clone(&self.tenant), Arc::clone(snapshot));
-        blocking(move || {
-            let operation = asked.target.operation;
-            let attempt = Attempt {
-                by: &asked.by,
-                operation,
-                name: &stored.name,
-                arguments: stored.arguments.get(),
-            };
-            let judged = tenant.judge(&snapshot, attempt)?;
-            Ok((CallRequest::new(operation, stored.name, stored.arguments), judged))
-        })
-        .await
+        let packet = match asked.session.filter(|_| asked.task.is_some()) {
+            Some(session) => {
+                Some(self.tenant.seat(session).await?.ok_or_else(Error::unavailable)?.packet)
+            }
+            None => None,
+        };
+        let request = CallRequest::new(asked.target.operation, stored.name, stored.arguments);
+        Ok((self.acting_for(asked.by.clone(), packet), Arc::new(request)))
     }
 
     pub async fn reject(&self, id: CallId, because: Because) -> Result<CallView> {
@@ -146,6 +143,7 @@ impl Caller {
 
     /// Ends one of the caller's own holds, or asks one of its running calls to stop.
     pub async fn cancel(&self, id: CallId) -> Result<CallView> {
+        self.recorded("call.cancel", Some(id), self.check_own(id)).await?;
         let principal = self.principal(&*self.tenant.snapshot()?);
         self.recorded(
             "call.cancel",
@@ -159,6 +157,7 @@ impl Caller {
     /// Answers the open question of one of the caller's own calls. Each can be answered once.
     pub async fn answer(&self, id: CallId, question: u64, responses: Box<RawValue>) -> Result<()> {
         self.recorded("call.answer", Some(id), async {
+            self.check_own(id).await?;
             let principal = self.principal(&*self.tenant.snapshot()?);
             let content = self.tenant.vault.seal(&[responses.get().as_bytes()])?;
             let bytes = content.bytes.len();

@@ -76,6 +76,27 @@ struct Dispatch<'a> {
     sent: AtomicBool,
 }
 
+/// As `execute`, and then looks up what the tool records, as `asker`.
+pub(super) async fn run(
+    asker: &crate::Caller,
+    permit: Permit,
+    line: &Line,
+) -> (Answer, Option<Call>) {
+    let tool =
+        permit.call.asked.target.tool.as_ref().and_then(|name| permit.snapshot.policy.tool(name));
+    let recording = tool
+        .filter(|tool| tool.config.record.is_some())
+        .map(|_| (permit.snapshot.clone(), permit.request.clone()));
+    let (answer, call) = execute(permit, line).await;
+    if let Some(((snapshot, request), call)) =
+        recording.zip(call.as_ref().filter(|call| call.status == Status::Completed))
+    {
+        // The call has happened, and its caller must hear so even if this fails.
+        let _ = Box::pin(asker.record_after(&snapshot, &request, call.id())).await;
+    }
+    (answer, call)
+}
+
 /// Gives the answer, and the call as it ended if that is known to be on disk.
 pub(super) async fn execute(permit: Permit, line: &Line) -> (Answer, Option<Call>) {
     let dispatch = Dispatch { permit: &permit, line, sent: AtomicBool::new(false) };
@@ -89,7 +110,7 @@ pub(super) async fn execute(permit: Permit, line: &Line) -> (Answer, Option<Call
 
 impl Dispatch<'_> {
     async fn send(&self) -> Outcome {
-        let Permit { snapshot, call, request, .. } = self.permit;
+        let Permit { tenant, snapshot, call, request, .. } = self.permit;
         let (name, arguments, by) = (request.name.as_str(), &*request.arguments, &call.asked.by);
         let operation = match request.operation {
             judge::Operation::Tool => snapshot
@@ -109,6 +130,13 @@ impl Dispatch<'_> {
                 ..not_sent(call.id()).into()
             };
         };
+        let upstream_name = call.asked.target.upstream.clone().unwrap_or_default();
+        if !tenant.breaker_lets_through(&upstream_name) {
+            let detail = Some(
+                "the upstream has stopped answering, and is being left alone for a moment".into(),
+            );
+            return Outcome { detail, ..not_sent(call.id()).into() };
+        }
         let may_send = || {
             let may = self.permit.withdrawal().is_none();
             self.sent.fetch_or(may, Relaxed);
@@ -123,7 +151,13 @@ impl Dispatch<'_> {
             may_send: &may_send,
             listener: self,
         });
-        self.outcome_of(reply.await)
+        let reply = reply.await;
+        match &reply {
+            Reply::NotSent(NotSent::DefinitionChanged | NotSent::Withdrawn) => {}
+            reply => tenant
+                .tell_breaker(&upstream_name, !matches!(reply, Reply::NotSent(_) | Reply::Lost(_))),
+        }
+        self.outcome_of(reply)
     }
 
     fn outcome_of(&self, reply: Reply) -> Outcome {
@@ -205,6 +239,8 @@ impl Dispatch<'_> {
         let is_tool = request.operation.is_tool();
         let must_keep = call.asked.target.is_effect()
             || call.asked.hold.is_some()
+            || call.asked.lookup
+            || call.asked.task.is_some()
             || request.idempotency_key.is_some()
             || self.line.questioned.load(Relaxed)
             || is_tool
@@ -223,12 +259,21 @@ impl Dispatch<'_> {
             })
         });
 
-        let may_ride = !must_keep && matches!(ended.status, Status::Completed | Status::Failed);
+        let completed = reply.as_ref().filter(|_| ended.status == Status::Completed);
+        let marks = completed
+            .map(|result| self.permit.judgement.completed_marks(result.get()))
+            .unwrap_or_default();
+        let may_ride = !must_keep
+            && marks.is_empty()
+            && matches!(ended.status, Status::Completed | Status::Failed);
         let (haste, was_sent) =
             (if may_ride { Haste::Whenever } else { Haste::InTurn }, self.sent.load(Relaxed));
         let mut expected = call.clone();
         expected.apply(u64::MAX, crate::now(), &Event::Ended(ended.clone()));
         let receipt = tenant.lane.persist(haste, attached.bytes(), move |rows| {
+            if !marks.is_empty() {
+                admit::count_completed(rows, ended.call, &marks)?;
+            }
             admit::settle(rows, ended.clone(), attached.clone(), was_sent)
         });
         if may_ride {

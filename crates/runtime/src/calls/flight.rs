@@ -68,8 +68,8 @@ impl Flight {
         let (id, line) = (permit.call.id(), Arc::new(Line::default()));
         let cancel_on_drop =
             permit.request.disconnect_cancels && !permit.call.asked.target.is_effect();
-        let shared = Arc::clone(&line);
-        let work = Detached::new(async move { dispatch::execute(permit, &shared).await });
+        let (asker, shared) = (caller.clone(), Arc::clone(&line));
+        let work = Detached::new(async move { dispatch::run(&asker, permit, &shared).await });
         let running = Running { work, line, is_spawned: false, cancel_on_drop, done: None };
         Self { caller, id: Some(id), state: State::Running(running) }
     }
@@ -79,7 +79,10 @@ impl Flight {
         if call.status == Status::Held {
             return Self::following(caller, call.id(), false);
         }
-        let answer = view::answer(&call, detail.filter(|_| call.asked.cause.note.is_some()), None);
+        let note = detail
+            .filter(|_| call.asked.cause.note.is_some())
+            .or_else(|| view::rule_message(&caller.policy(), &call));
+        let answer = view::answer(&call, note, None);
         Self { caller, id: Some(call.id()), state: State::Answered(Some(Box::new((answer, None)))) }
     }
 
@@ -106,7 +109,14 @@ impl Flight {
             renews_at: None,
         };
         let now = crate::now();
-        let answer = Answer { decision, result: None, error: None, asked_at: now, updated_at: now };
+        let answer = Answer {
+            decision,
+            result: None,
+            error: None,
+            content: Default::default(),
+            asked_at: now,
+            updated_at: now,
+        };
         Self { caller, id: None, state: State::Answered(Some(Box::new((answer, None)))) }
     }
 

@@ -1,19 +1,23 @@
 //! The way of a call: judge, admit, dispatch, settle.
 
 mod ask;
+mod breaker;
 mod decide;
 mod delivery;
 mod dispatch;
+mod fenced;
 mod flight;
+mod judging;
 mod permit;
 mod view;
 mod why;
 
 use ambit_core::judge::Operation;
 use ambit_mcp::Capabilities;
-pub(crate) use ask::once_key;
+pub(crate) use breaker::Breakers;
 pub(crate) use delivery::Deliveries;
 pub use flight::{Flight, Step};
+pub(crate) use judging::{MOST_LOOKUP_ROUNDS, once_key};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 

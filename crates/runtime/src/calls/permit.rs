@@ -6,6 +6,7 @@ use ambit_core::{
     CallId, Reason, Status, admit,
     call::Call,
     event::{Cause, Ended},
+    judge::Judgement,
 };
 
 use super::CallRequest;
@@ -23,6 +24,7 @@ pub(super) struct Permit {
     pub snapshot: Arc<Snapshot>,
     pub call: Call,
     pub request: Arc<CallRequest>,
+    pub judgement: Judgement,
     pub in_flight: InFlight,
     _made_here: (),
 }
@@ -33,9 +35,10 @@ impl Permit {
         snapshot: Arc<Snapshot>,
         call: Call,
         request: Arc<CallRequest>,
+        judgement: Judgement,
         in_flight: InFlight,
     ) -> Self {
-        Self { tenant, snapshot, call, request, in_flight, _made_here: () }
+        Self { tenant, snapshot, call, request, judgement, in_flight, _made_here: () }
     }
 
     /// How the call ends instead, if it may no longer be sent: a stop has come since it was

@@ -7,6 +7,7 @@ use ambit_core::{
     admit::Refusal,
     approval::{Proof, Terms},
     call::Call,
+    config::Content,
     policy::Policy,
 };
 use ambit_store::{Part, Unavailable};
@@ -75,14 +76,26 @@ fn decision(call: &Call, note: Option<String>) -> Decision {
 
 pub(super) fn answer(call: &Call, note: Option<String>, reply: Option<Box<RawValue>>) -> Answer {
     let is_error = call.ended.as_ref().is_some_and(|ended| ended.rpc_error);
+    let source = call.asked.target.tool.as_ref().filter(|_| call.asked.content == Content::Fenced);
+    let reply = reply.map(|reply| {
+        source.and_then(|source| super::fenced::result(&reply, source)).unwrap_or(reply)
+    });
     let (result, error) = if is_error { (None, reply) } else { (reply, None) };
     Answer {
         decision: decision(call, note),
         result,
         error,
+        content: call.asked.content,
         asked_at: call.asked_at,
         updated_at: call.since,
     }
+}
+
+/// For a rule that admit applied, whose message could not be sealed beforehand.
+pub(super) fn rule_message(policy: &Policy, call: &Call) -> Option<String> {
+    let rule = call.cause().filter(|cause| cause.reason == Some(Reason::Rule))?.rule.as_ref()?;
+    let rules = &policy.tool(call.asked.target.tool.as_ref()?)?.rules;
+    rules.iter().find(|known| known.config.name == *rule)?.config.message.clone()
 }
 
 fn stored_note(records: &mut Records<'_, '_>, call: &Call) -> Result<Option<String>, Unavailable> {
@@ -107,7 +120,9 @@ pub(super) fn present_terms(policy: &Policy, call: &Call) -> Option<Terms> {
 }
 
 /// One caller, looking at calls under one policy.
-pub(super) struct Viewer {
+pub(crate) struct Viewer {
+    /// The task of the caller's session.
+    task: Option<ambit_core::TaskId>,
     pub actor: Actor,
     pub policy: Arc<Policy>,
 }
@@ -117,8 +132,15 @@ impl Viewer {
         self.policy.roles(&self.actor).contains(&role)
     }
 
+    /// An agent's own token sees nothing of its tasks, nor one task's session of another's.
+    pub fn owns(&self, call: &Call) -> bool {
+        call.asked.by == self.actor
+            && !call.asked.lookup
+            && call.asked.task.as_ref().map(|task| task.task_id) == self.task
+    }
+
     pub fn sees(&self, call: &Call) -> bool {
-        call.asked.by == self.actor || OVERSEERS.iter().any(|role| self.has(*role))
+        self.owns(call) || OVERSEERS.iter().any(|role| self.has(*role))
     }
 
     /// Arguments, results and notes go to the asker, auditors, and whoever has to decide.
@@ -192,6 +214,12 @@ impl Viewer {
             digest: asked.digest,
             terms: self.terms(call).filter(|_| !for_agent),
             approved_by: if for_agent { Vec::new() } else { call.approved_by.clone() },
+            session_id: asked.session,
+            task_id: asked.task.as_ref().map(|task| task.task_id),
+            untrusted: asked.hold.as_ref().is_some_and(|hold| hold.untrusted),
+            lookup: asked.lookup,
+            evidence: if for_agent { Vec::new() } else { call.evidence.clone() },
+            evidence_after: if for_agent { Vec::new() } else { call.evidence_after.clone() },
             advice: self.advice(call).filter(|_| !for_agent),
             arguments,
             result,
@@ -233,15 +261,19 @@ impl Viewer {
 }
 
 impl Tenant {
-    pub(super) async fn call(&self, id: CallId) -> Result<Call> {
+    pub(crate) async fn call(&self, id: CallId) -> Result<Call> {
         let call = self.read(move |records| records.rows.call(id.seq)).await?;
         Ok(call.filter(|call| call.id() == id).ok_or(Refusal::NoSuch("call"))?)
     }
 }
 
 impl Caller {
-    pub(super) fn viewer(&self) -> Viewer {
-        Viewer { actor: self.actor().clone(), policy: self.policy() }
+    pub(crate) fn viewer(&self) -> Viewer {
+        Viewer {
+            task: self.packet().map(|packet| packet.labels.task_id),
+            actor: self.actor().clone(),
+            policy: self.policy(),
+        }
     }
 
     pub async fn call_view(&self, id: CallId) -> Result<CallView> {
@@ -253,7 +285,7 @@ impl Caller {
             call.map(|call| Ok((viewer.view(records, &call, true)?, call))).transpose()
         });
         let (view, call) = found.await?.ok_or(Refusal::NoSuch("call"))?;
-        if call.asked.by == *self.actor() {
+        if self.viewer().owns(&call) {
             self.deliver(call);
         }
         Ok(view)

@@ -55,23 +55,29 @@ fn layers(asked: &Asked) -> Vec<Layer> {
     let session =
         asked.session.map_or("none applies".into(), |session| format!("charged to {session}"));
     let granted = format!("granted to {by} by policy version {}", asked.policy);
-    let all: [(&str, &[Reason], String); 9] = [
+    let all: [(&str, &[Reason], String); 10] = [
         (
             "stops",
             &[FleetStopped, AgentPaused, AgentQuarantined, AgentDeclined, Stopped],
             "none covers it".into(),
         ),
+        ("session", &[SessionEnded], "it is running, or none is needed".into()),
         ("grant", &[NotGranted, OutOfScope], granted),
         ("definition", &[DefinitionChanged], "not known to differ from the pinned one".into()),
         ("arguments", &[InvalidArguments], "they fit the schema".into()),
         ("level", &[AboveLevel, NeedsApproval, PersonOnly], by_table.clone()),
-        ("rules", &[Rule, RuleError], "none stands in the way".into()),
+        ("rules", &[Rule, RuleError, MissingFacts], "none stands in the way".into()),
         (
-            "once",
-            &[Duplicate],
-            if asked.once.is_some() { "the value is unused" } else { "not set" }.into(),
+            "limits",
+            &[Duplicate, LimitReached],
+            if asked.once.is_some() || !asked.limits.is_empty() {
+                "it fits them"
+            } else {
+                "none is in the way"
+            }
+            .into(),
         ),
-        ("budget", &[BudgetExhausted], session),
+        ("budget", &[BudgetExhausted, LoopDetected], session),
         ("license", &[NoEvalRun, EvalFailing, EvalStale], license.into()),
     ];
     let mut denied = false;
@@ -157,6 +163,17 @@ fn moment(
         Event::LicenseLost { .. } => {
             ("license lost", "the agent tried what its contract prohibits".into())
         }
+        Event::LookedAfter { evidence, .. } => (
+            "looked after",
+            evidence.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),
+        ),
+        Event::Reported { by, note, .. } => (
+            "reported",
+            caused(
+                format!("{by} found an instruction in its result"),
+                &Cause { note: Some(*note), ..Cause::default() },
+            )?,
+        ),
         Event::Refused { by, operation, code, .. } => {
             ("refused", format!("{by} tried {operation}: {code}"))
         }

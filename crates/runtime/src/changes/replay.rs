@@ -8,8 +8,9 @@ use std::{
 
 use ambit_core::{
     Actor, CallId, Digest, Key, Level, Name, Reason, Status, Tier, Time, Verdict,
-    judge::{self, Attempt, Operation},
+    judge::{self, Attempt, Operation, Situation},
     license::Licenses,
+    limit::{Charge, Window},
     policy::Policy,
 };
 use ambit_store::Unavailable;
@@ -49,6 +50,14 @@ struct Recorded {
     reason: Option<Reason>,
     digest: Digest,
     once: Option<Key>,
+    session: Option<ambit_core::SessionId>,
+    task: Option<serde::de::IgnoredAny>,
+    #[serde(default)]
+    lookup: bool,
+    #[serde(default)]
+    evidence: Vec<CallId>,
+    #[serde(default)]
+    limits: Vec<Key>,
 }
 
 #[derive(Deserialize)]
@@ -66,12 +75,14 @@ struct Say {
     rule: Option<Name>,
     action: Option<Name>,
     once: Option<Key>,
+    charges: Vec<Charge>,
 }
 
 pub(super) struct Judged {
     call: CallId,
     at: Time,
     by: Actor,
+    is_on_task: bool,
     says: [Say; 2],
 }
 
@@ -100,10 +111,14 @@ impl Sides {
         to: u64,
     ) -> Result<Page, Unavailable> {
         let (vault, mut page) = (records.vault, Vec::new());
-        records.rows.each_asked(from, to, |entry, item| {
+        records.rows.each_asked(from, to, |rows, entry, item| {
+            let records = &mut Records { rows, vault };
             let judge = || {
                 let recorded: Recorded =
                     serde_json::from_str(entry).map_err(|_| "its ledger entry is damaged")?;
+                if recorded.lookup {
+                    return Ok(None);
+                }
                 let item = item.ok_or("its arguments are no longer in the vault")?;
                 let opened = vault
                     .open(item, Some(recorded.digest))
@@ -116,29 +131,57 @@ impl Sides {
                     name: &content.name,
                     arguments: content.arguments.get(),
                 };
+                let session = recorded.session.filter(|_| recorded.task.is_some());
+                let seat = session
+                    .map(|id| records.seat(id).ok().flatten().ok_or("its packet cannot be read"))
+                    .transpose()?;
+                let looked =
+                    records.looked(&recorded.evidence).map_err(|_| "its facts cannot be read")?;
+                let situation = Situation {
+                    now: recorded.at,
+                    packet: seat.as_ref().map(|seat| &*seat.packet),
+                    looked: &looked,
+                    key: &|purpose, parts| vault.key(purpose, parts),
+                };
                 let say = |policy: &Policy| {
-                    let judgement = judge::judge(policy, attempt, |_| true, recorded.at);
+                    let judgement = judge::judge(policy, attempt, |_| true, situation);
+                    if !judgement.lacking.is_empty() {
+                        return Err("it needs a fact that was not looked up then");
+                    }
+                    if judgement.reads_history() && judgement.verdict() != Verdict::Deny {
+                        return Err("a rule on it reads the session's history");
+                    }
                     let say = Say {
                         verdict: judgement.verdict(),
                         reason: judgement.reason(),
                         action: judgement.target.action_name().cloned(),
                         once: once_key(vault, policy, &judgement),
+                        charges: judgement.charges,
                         rule: judgement.objection.and_then(|objection| objection.rule),
                     };
-                    self.licensed(policy, &recorded.by, judgement.target.tier, say)
+                    Ok(self.licensed(policy, &recorded.by, judgement.target.tier, say))
                 };
-                let before = self.as_recorded(&recorded).unwrap_or_else(|| say(&self.before));
-                let says = [before, say(&self.after)];
-                Ok(Judged { call: recorded.call, at: recorded.at, by: recorded.by, says })
+                let before = self.as_recorded(&recorded).map_or_else(|| say(&self.before), Ok)?;
+                let says = [before, say(&self.after)?];
+                Ok(Some(Judged {
+                    call: recorded.call,
+                    at: recorded.at,
+                    is_on_task: seat.is_some(),
+                    by: recorded.by,
+                    says,
+                }))
             };
-            page.push(judge());
+            page.extend(judge().transpose());
         })?;
         Ok(page)
     }
 
     /// A call that the active policy let run need not be judged by it again.
     fn as_recorded(&self, recorded: &Recorded) -> Option<Say> {
-        (recorded.policy == self.active_version && recorded.status == Status::Running).then(|| {
+        (recorded.policy == self.active_version
+            && recorded.status == Status::Running
+            && recorded.limits.is_empty())
+        .then(|| {
             let action = recorded.action.clone().or_else(|| recorded.tool.clone());
             let say = Say {
                 verdict: Verdict::Run,
@@ -146,6 +189,7 @@ impl Sides {
                 rule: None,
                 action,
                 once: recorded.once,
+                charges: Vec::new(),
             };
             self.licensed(&self.before, &recorded.by, recorded.tier, say)
         })
@@ -174,18 +218,20 @@ impl Sides {
 #[derive(Default)]
 struct Spent {
     once: HashSet<Key>,
+    windows: HashMap<Key, Window>,
     /// Each agent's session: when it ends, and its calls.
     sessions: HashMap<Name, (Time, u64)>,
 }
 
 impl Spent {
-    fn admit(&mut self, policy: &Policy, by: &Actor, at: Time, say: Say) -> Say {
+    fn admit(&mut self, policy: &Policy, standing: Option<&Name>, at: Time, say: Say) -> Say {
         let denied = |reason| Say {
             verdict: Verdict::Deny,
             reason: Some(reason),
             rule: None,
             action: say.action.clone(),
             once: None,
+            charges: Vec::new(),
         };
         if say.verdict == Verdict::Deny {
             return say;
@@ -193,7 +239,14 @@ impl Spent {
         if say.once.is_some_and(|once| self.once.contains(&once)) {
             return denied(Reason::Duplicate);
         }
-        if let Some((name, agent)) = by.agent().and_then(|name| Some((name, policy.agent(name)?))) {
+        if say
+            .charges
+            .iter()
+            .any(|charge| !self.windows.entry(charge.key).or_default().fits(charge, at))
+        {
+            return denied(Reason::LimitReached);
+        }
+        if let Some((name, agent)) = standing.and_then(|name| Some((name, policy.agent(name)?))) {
             let (ends, calls) = self.sessions.entry(name.clone()).or_default();
             if at >= *ends {
                 (*ends, *calls) = (at + agent.contract.budget.expires_in, 0);
@@ -205,6 +258,11 @@ impl Spent {
         }
         // Whether a held call would have been approved is not known, so it uses up nothing.
         self.once.extend(say.once.filter(|_| say.verdict == Verdict::Run));
+        for charge in say.charges.iter().filter(|_| say.verdict == Verdict::Run) {
+            let window = self.windows.entry(charge.key).or_default();
+            window.reserve(0, charge, at);
+            window.settle(0, true);
+        }
         say
     }
 }
@@ -229,12 +287,18 @@ impl Tally {
         }
     }
 
-    fn count(&mut self, sides: &Sides, Judged { call, at, by, says: [before, after] }: Judged) {
+    fn count(
+        &mut self,
+        sides: &Sides,
+        Judged { call, at, by, is_on_task, says: [before, after] }: Judged,
+    ) {
         self.replay.since.get_or_insert(at);
         self.replay.replayed += 1;
-        let [old, new] = &mut self.spent;
-        let (before, after) =
-            (old.admit(&sides.before, &by, at, before), new.admit(&sides.after, &by, at, after));
+        let ([old, new], standing) = (&mut self.spent, by.agent().filter(|_| !is_on_task));
+        let (before, after) = (
+            old.admit(&sides.before, standing, at, before),
+            new.admit(&sides.after, standing, at, after),
+        );
         if before.verdict == after.verdict {
             return;
         }

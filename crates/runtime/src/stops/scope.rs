@@ -1,7 +1,7 @@
 //! A stop that names nothing would look like safety and give none.
 
 use ambit_core::{
-    Name, near,
+    Name, Time, near,
     policy::Policy,
     stop::{ScopeType, Stop, StopKind},
 };
@@ -39,13 +39,28 @@ impl Caller {
             (_, _, Some(named)) => named,
         };
         let own = match scope {
-            Scope::Session => self
-                .tenant
-                .read(|records| records.rows.session_ids())
-                .await?
-                .iter()
-                .map(|id| id.to_string().into())
-                .collect(),
+            Scope::Session => {
+                let open = self.tenant.read(|records| {
+                    Ok([
+                        records.rows.session_ids()?,
+                        records.rows.task_sessions_due(Time(i64::MAX))?,
+                    ]
+                    .concat())
+                });
+                open.await?.iter().map(|id| id.to_string().into()).collect()
+            }
+            // These are the dispatcher's words, so the latest tasks say which there are.
+            Scope::CaseType | Scope::Channel => {
+                let labels =
+                    self.tenant.read(|records| records.rows.recent_labels()).await?.into_iter();
+                let seen = labels.filter_map(|labels| {
+                    if scope == Scope::Channel { labels.channel } else { labels.case_type }
+                });
+                seen.chain(names(&self.policy(), scope))
+                    .collect::<std::collections::BTreeSet<_>>()
+                    .into_iter()
+                    .collect()
+            }
             _ => names(&self.policy(), scope),
         };
         let elsewhere = || {
@@ -83,7 +98,23 @@ impl Caller {
 fn names(policy: &Policy, scope: ScopeType) -> Vec<Name> {
     let (agents, tools) = (policy.config.agents.iter(), policy.tools().iter());
     match scope {
-        ScopeType::Fleet | ScopeType::Tenant | ScopeType::Session => Vec::new(),
+        ScopeType::Fleet | ScopeType::Tenant | ScopeType::Session | ScopeType::CaseType => {
+            Vec::new()
+        }
+        ScopeType::Queue => policy
+            .config
+            .task_types
+            .iter()
+            .map(|(name, kind)| kind.queue.as_ref().unwrap_or(name).clone())
+            .collect(),
+        ScopeType::TaskType => policy
+            .config
+            .task_types
+            .keys()
+            .cloned()
+            .chain([ambit_core::task::STANDING.into()])
+            .collect(),
+        ScopeType::Channel => policy.ceilings.channel.keys().cloned().collect(),
         ScopeType::Agent => agents.map(|(name, _)| name.clone()).collect(),
         ScopeType::AgentVersion => {
             agents.map(|(name, contract)| format!("{name}@{}", contract.version).into()).collect()

@@ -36,7 +36,7 @@ pub(super) fn is_offered(caller: &Caller) -> bool {
         verdicts.any(|verdict| matches!(verdict, Verdict::Hold | Verdict::HandOver))
             || tool.rules.iter().any(|rule| rule.config.otherwise == Otherwise::Hold)
     };
-    policy.shown_tools(caller.actor()).any(can_be_held)
+    caller.shown_tools(&policy).into_iter().any(can_be_held)
 }
 
 pub(super) async fn follow(caller: &Caller, arguments: &RawValue) -> ambit_runtime::Result<Flight> {

@@ -85,6 +85,49 @@ CREATE TABLE tokens (
   PRIMARY KEY (tenant, token)
 );
 
+CREATE TABLE tasks (
+  tenant BIGINT NOT NULL,
+  task BIGINT NOT NULL,
+  state TEXT NOT NULL,
+  task_type TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, task)
+);
+CREATE INDEX tasks_by_state ON tasks (tenant, state, task);
+CREATE INDEX tasks_by_type ON tasks (tenant, state, task_type, task);
+
+CREATE TABLE task_sessions (
+  tenant BIGINT NOT NULL,
+  session BIGINT NOT NULL,
+  due BIGINT,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, session)
+);
+CREATE INDEX task_sessions_by_due ON task_sessions (tenant, due) WHERE due IS NOT NULL;
+
+CREATE TABLE workloads (
+  tenant BIGINT NOT NULL,
+  agent TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, agent)
+);
+
+CREATE TABLE histories (
+  tenant BIGINT NOT NULL,
+  name TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+);
+
+CREATE TABLE windows (
+  tenant BIGINT NOT NULL,
+  key BYTEA NOT NULL,
+  due BIGINT,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, key)
+);
+CREATE INDEX windows_by_due ON windows (tenant, due) WHERE due IS NOT NULL;
+
 CREATE TABLE memos (
   tenant BIGINT NOT NULL,
   key BYTEA NOT NULL,
@@ -120,4 +163,9 @@ CALL isolate('sessions');
 CALL isolate('licenses');
 CALL isolate('stops');
 CALL isolate('tokens');
+CALL isolate('tasks');
+CALL isolate('task_sessions');
+CALL isolate('workloads');
+CALL isolate('histories');
+CALL isolate('windows');
 CALL isolate('memos');

@@ -86,6 +86,49 @@ CREATE TABLE tokens (
   PRIMARY KEY (tenant, token)
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE tasks (
+  tenant INTEGER NOT NULL,
+  task INTEGER NOT NULL,
+  state TEXT NOT NULL,
+  task_type TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, task)
+) STRICT;
+CREATE INDEX tasks_by_state ON tasks (tenant, state, task);
+CREATE INDEX tasks_by_type ON tasks (tenant, state, task_type, task);
+
+CREATE TABLE task_sessions (
+  tenant INTEGER NOT NULL,
+  session INTEGER NOT NULL,
+  due INTEGER,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, session)
+) STRICT;
+CREATE INDEX task_sessions_by_due ON task_sessions (tenant, due) WHERE due IS NOT NULL;
+
+CREATE TABLE workloads (
+  tenant INTEGER NOT NULL,
+  agent TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, agent)
+) STRICT;
+
+CREATE TABLE histories (
+  tenant INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+) STRICT;
+
+CREATE TABLE windows (
+  tenant INTEGER NOT NULL,
+  key BLOB NOT NULL,
+  due INTEGER,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, key)
+) STRICT;
+CREATE INDEX windows_by_due ON windows (tenant, due) WHERE due IS NOT NULL;
+
 CREATE TABLE memos (
   tenant INTEGER NOT NULL,
   key BLOB NOT NULL,

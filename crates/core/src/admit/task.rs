@@ -1,0 +1,406 @@
+//! Tasks and their sessions: opening, delegating and ending. Every session gets an ending.
+
+use std::sync::Arc;
+
+use super::{Principal, Refusal, Rows, Step, check_principal, covering, decide};
+use crate::{
+    Actor, Digest, Key, Name, SessionId, Status, TaskId,
+    event::{Attached, Event, Sealed},
+    policy::Policy,
+    task::{
+        Ending, Labels, Member, SessionState, Task, TaskSession, TaskState, USUAL_CAPACITY,
+        history_name,
+    },
+};
+
+/// Sessions above one child.
+const MOST_DEPTH: usize = 3;
+const MOST_CHILDREN: usize = 16;
+/// How often work may come back to an agent that is already in its chain.
+const MOST_HAND_BACKS: usize = 1;
+
+/// `labels` gets its id here.
+pub fn create_task(
+    rows: &mut dyn Rows,
+    principal: &Principal,
+    labels: Labels,
+    attempts: u32,
+    subject: Key,
+    content: Sealed,
+) -> Step<Task> {
+    check_principal(rows, principal)?;
+    let labels = Labels { task_id: TaskId(rows.next_seq()), ..labels };
+    let (by, via, digest) = (principal.actor.clone(), principal.via, content.digest);
+    rows.append(
+        &Event::TaskCreated { labels: labels.clone(), subject, by, via, content: digest },
+        Attached::content(content),
+    )?;
+    let (sessions, holds) = Default::default();
+    let task = Task {
+        labels,
+        state: TaskState::Queued,
+        created_at: rows.now(),
+        content: digest,
+        attempts_left: attempts,
+        sessions,
+        holds,
+    };
+    rows.put_task(&task.labels.task_id, Some(task.clone()));
+    Ok(task)
+}
+
+/// A person takes up a task whose attempts are used up: to try again, or having done it themselves.
+pub fn decide_task(
+    rows: &mut dyn Rows,
+    principal: &Principal,
+    id: TaskId,
+    more_attempts: Option<u32>,
+    reason: Sealed,
+) -> Step<Task> {
+    check_principal(rows, principal)?;
+    let task = rows.task(&id)?.ok_or(Refusal::NoSuch("task"))?;
+    if task.state != TaskState::NeedsPerson {
+        return Err(Refusal::TaskIs(task.state).into());
+    }
+    let state = if more_attempts.is_some() { TaskState::Queued } else { TaskState::Completed };
+    let moved = Event::TaskMoved {
+        task: id,
+        state,
+        by: Some(principal.actor.clone()),
+        note: Some(reason.digest),
+    };
+    rows.append(&moved, Attached::note(reason))?;
+    let task = Task { state, attempts_left: more_attempts.unwrap_or(0), ..task };
+    rows.put_task(&id, Some(task.clone()));
+    Ok(task)
+}
+
+pub struct Opening {
+    pub policy: Arc<Policy>,
+    pub agent: Name,
+    pub task: TaskId,
+    pub parent: Option<SessionId>,
+    /// The hash of its token's secret.
+    pub token: Digest,
+}
+
+/// Checks eligibility, stops and capacity, and takes the task. The session then waits for its packet.
+pub fn open_session(
+    rows: &mut dyn Rows,
+    principal: &Principal,
+    opening: &Opening,
+) -> Step<TaskSession> {
+    check_principal(rows, principal)?;
+    let Opening { policy, agent, .. } = opening;
+    // Sessions that are overdue give their task and their place back first.
+    rows.workload(agent)?
+        .unwrap_or_default()
+        .into_iter()
+        .try_for_each(|id| current_session(rows, id).map(drop))?;
+    let parent = opening.parent.map(|id| running_session(rows, id)).transpose()?;
+    let mut task = rows.task(&opening.task)?.ok_or(Refusal::NoSuch("task"))?;
+    let contract = &policy.agent(agent).ok_or(Refusal::NoSuch("agent"))?.contract;
+    let kind = policy
+        .config
+        .task_types
+        .get(&task.labels.task_type)
+        .filter(|_| contract.may_take(&task.labels));
+    let budget = kind
+        .ok_or(Refusal::NotEligible("its contract does not have this task's type and queue"))?
+        .budget;
+    let mut labels = task.labels.clone();
+    match &parent {
+        Some(parent) => labels.delegated_by = chain_for_child(policy, parent, agent)?,
+        None if task.state != TaskState::Queued => return Err(Refusal::TaskIs(task.state).into()),
+        None => {}
+    }
+    let (id, now) = (SessionId(rows.next_seq()), rows.now());
+    let lasts = budget.expires_in.into_iter().fold(contract.budget.expires_in, Ord::min);
+    let left_to_parent =
+        parent.as_ref().map(|parent| parent.calls_allowed.saturating_sub(parent.calls));
+    let session = TaskSession {
+        member: Member {
+            session_id: id,
+            agent: Actor::Agent(agent.clone()),
+            version: contract.version.clone(),
+            model: contract.model.clone(),
+        },
+        labels: Arc::new(labels),
+        state: SessionState::Waiting,
+        token: opening.token,
+        opened_at: now,
+        expires_at: parent.iter().map(|parent| parent.expires_at).fold(now + lasts, Ord::min),
+        idle_for: budget.idle_for,
+        active_at: now,
+        calls: 0,
+        garbled: 0,
+        calls_allowed: budget
+            .tool_calls
+            .into_iter()
+            .chain(left_to_parent)
+            .fold(contract.budget.tool_calls, Ord::min),
+        children: Vec::new(),
+        packet: None,
+        ended_seq: None,
+    };
+    if let Some(stop) = covering(rows.stops(), &session.work()) {
+        return Err(Refusal::StoppedWork(stop.clone()).into());
+    }
+    let mut workload = rows.workload(agent)?.unwrap_or_default();
+    if workload.len() >= contract.capacity.unwrap_or(USUAL_CAPACITY) as usize {
+        return Err(Refusal::AtCapacity.into());
+    }
+    let (by, via) = (principal.actor.clone(), principal.via);
+    let (member, task_id, expires_at) = (session.member.clone(), opening.task, session.expires_at);
+    rows.append(
+        &Event::TaskTaken { member, task: task_id, parent: opening.parent, expires_at, by, via },
+        Attached::default(),
+    )?;
+    workload.push(id);
+    rows.put_workload(agent, Some(workload));
+    task.sessions.push(id);
+    rows.put_task(&opening.task, Some(Task { state: TaskState::Running, ..task }));
+    if let Some(mut parent) = parent {
+        parent.children.push(id);
+        put(rows, parent);
+    }
+    put(rows, session.clone());
+    Ok(session)
+}
+
+fn chain_for_child(
+    policy: &Policy,
+    parent: &TaskSession,
+    agent: &Name,
+) -> Result<Vec<Member>, Refusal> {
+    let delegator = parent.member.agent.agent().and_then(|name| policy.agent(name));
+    if !delegator.is_some_and(|delegator| delegator.contract.delegates.contains(agent)) {
+        return Err(Refusal::NotEligible(
+            "it is not among the `delegates` of the session's own agent",
+        ));
+    }
+    let chain: Vec<_> =
+        parent.labels.delegated_by.iter().chain([&parent.member]).cloned().collect();
+    let mut agents: Vec<&str> =
+        chain.iter().map(|member| member.agent.name()).chain([&**agent]).collect();
+    agents.sort_unstable();
+    agents.dedup();
+    let hand_backs = chain.len() + 1 - agents.len();
+    if hand_backs > MOST_HAND_BACKS
+        || chain.len() > MOST_DEPTH
+        || parent.children.len() >= MOST_CHILDREN
+    {
+        return Err(Refusal::Runaway);
+    }
+    Ok(chain)
+}
+
+/// Gives a waiting session its packet, unless it was stopped meanwhile.
+pub fn start_session(
+    rows: &mut dyn Rows,
+    id: SessionId,
+    packet: Sealed,
+    holds_untrusted_text: bool,
+) -> Step<TaskSession> {
+    let session = session_at_boundary(rows, id)?;
+    if session.state != SessionState::Waiting {
+        let stop = covering(rows.stops(), &session.work()).cloned();
+        return Err(stop.map_or(Refusal::SessionIs(session.state), Refusal::StoppedWork).into());
+    }
+    let stored = Some((rows.next_seq(), packet.digest));
+    rows.append(
+        &Event::PacketIssued { session: id, content: packet.digest },
+        Attached::content(packet),
+    )?;
+    if holds_untrusted_text {
+        super::mark_untrusted(
+            rows,
+            &history_name(&session.member.agent, Some(id), Some(&session.labels)),
+        )?;
+    }
+    let session = TaskSession {
+        state: SessionState::Running,
+        packet: stored,
+        active_at: rows.now(),
+        ..session
+    };
+    put(rows, session.clone());
+    Ok(session)
+}
+
+/// Ends a session whose packet could not be made.
+pub fn abandon_session(
+    rows: &mut dyn Rows,
+    id: SessionId,
+    state: SessionState,
+    ending: Ending,
+) -> Step<()> {
+    let session = current_session(rows, id)?;
+    if session.state == SessionState::Waiting {
+        close(rows, session, state, Close::ByAmbit(ending))?;
+    }
+    Ok(())
+}
+
+/// `required` is the task type's required work, by name and mark.
+pub fn end_session(
+    rows: &mut dyn Rows,
+    principal: &Principal,
+    id: SessionId,
+    state: SessionState,
+    required: &[(Name, Key)],
+    reason: Option<Sealed>,
+) -> Step<TaskSession> {
+    check_principal(rows, principal)?;
+    let session = running_session(rows, id)?;
+    if state == SessionState::Completed && session.labels.delegated_by.is_empty() {
+        let history = rows
+            .history(&history_name(&session.member.agent, Some(id), Some(&session.labels)))?
+            .unwrap_or_default();
+        if let Some((name, _)) =
+            required.iter().find(|(_, mark)| history.counts(*mark).completed == 0)
+        {
+            return Err(Refusal::WorkOwed(name.clone()).into());
+        }
+    }
+    close(rows, session, state, Close::By(principal, reason))
+}
+
+/// The session as it stands now: if its time is up, that is recorded first.
+pub fn current_session(rows: &mut dyn Rows, id: SessionId) -> Step<TaskSession> {
+    let session = rows.task_session(&id)?.ok_or(Refusal::NoSuch("session"))?;
+    match session.due().filter(|(due, ..)| *due <= rows.now()) {
+        Some((_, state, ending)) => close(rows, session, state, Close::ByAmbit(ending)),
+        None => Ok(session),
+    }
+}
+
+/// As `current_session`, where the session asks for something, which is when a stop ends it.
+pub(super) fn session_at_boundary(rows: &mut dyn Rows, id: SessionId) -> Step<TaskSession> {
+    let session = current_session(rows, id)?;
+    if !session.state.is_open() || covering(rows.stops(), &session.work()).is_none() {
+        return Ok(session);
+    }
+    let state = if session.state == SessionState::Waiting {
+        SessionState::Declined
+    } else {
+        SessionState::Stopped
+    };
+    close(rows, session, state, Close::ByAmbit(Ending::Stop))
+}
+
+pub(super) fn running_session(rows: &mut dyn Rows, id: SessionId) -> Step<TaskSession> {
+    let session = session_at_boundary(rows, id)?;
+    if session.state == SessionState::Running {
+        Ok(session)
+    } else {
+        Err(Refusal::SessionIs(session.state).into())
+    }
+}
+
+pub(super) fn put(rows: &mut dyn Rows, session: TaskSession) {
+    rows.put_task_session(&session.id(), Some(session));
+}
+
+enum Close<'a> {
+    ByAmbit(Ending),
+    By(&'a Principal, Option<Sealed>),
+}
+
+fn close(
+    rows: &mut dyn Rows,
+    session: TaskSession,
+    state: SessionState,
+    how: Close<'_>,
+) -> Step<TaskSession> {
+    for child in &session.children {
+        if let Some(child) = rows.task_session(child)?.filter(|child| child.state.is_open()) {
+            let state = if state == SessionState::Failed { state } else { SessionState::Stopped };
+            close(rows, child, state, Close::ByAmbit(Ending::ParentEnded))?;
+        }
+    }
+    let (id, task_id) = (session.id(), session.labels.task_id);
+    let (ending, by, note) = match how {
+        Close::ByAmbit(ending) => (Some(ending), None, None),
+        Close::By(principal, note) => (None, Some(principal.actor.clone()), note),
+    };
+    let session = TaskSession { state, ended_seq: Some(rows.next_seq()), ..session };
+    let digest = note.as_ref().map(|note| note.digest);
+    let ended = Event::SessionEnded {
+        session: id,
+        task: task_id,
+        state,
+        ending,
+        calls: session.calls,
+        by,
+        note: digest,
+    };
+    rows.append(&ended, Attached { content: None, note })?;
+    put(rows, session.clone());
+    let agent: Name = session.member.agent.name().into();
+    let others: Vec<_> =
+        rows.workload(&agent)?.into_iter().flatten().filter(|other| *other != id).collect();
+    rows.put_workload(&agent, Some(others).filter(|others| !others.is_empty()));
+    if state == SessionState::Failed {
+        cancel_holds(rows, &session)?;
+    }
+    if let Some(mut task) = rows.task(&task_id)?.filter(|_| session.labels.delegated_by.is_empty())
+    {
+        // A stop is not the task's fault.
+        task.attempts_left =
+            task.attempts_left.saturating_sub(u32::from(ending != Some(Ending::Stop)));
+        let state =
+            if state == SessionState::Completed { TaskState::Completed } else { owed(&task) };
+        move_task(rows, task, state)?;
+    }
+    Ok(session)
+}
+
+fn cancel_holds(rows: &mut dyn Rows, session: &TaskSession) -> Step<()> {
+    for seq in rows.task(&session.labels.task_id)?.map(|task| task.holds).unwrap_or_default() {
+        let is_its = |call: &crate::call::Call| {
+            let delegators = call
+                .asked
+                .task
+                .iter()
+                .flat_map(|task| &task.delegated_by)
+                .map(|member| member.session_id);
+            matches!(call.status, Status::Held | Status::Approved)
+                && delegators.chain(call.asked.session).any(|id| id == session.id())
+        };
+        if let Some(call) = rows.call(seq)?.filter(is_its) {
+            decide::cancel_with_session(rows, call)?;
+        }
+    }
+    Ok(())
+}
+
+/// Where a task goes that no session has completed.
+fn owed(task: &Task) -> TaskState {
+    match (task.holds.is_empty(), task.attempts_left) {
+        (false, _) => TaskState::Waiting,
+        (true, 0) => TaskState::NeedsPerson,
+        (true, _) => TaskState::Queued,
+    }
+}
+
+fn move_task(rows: &mut dyn Rows, task: Task, state: TaskState) -> Step<()> {
+    let id = task.labels.task_id;
+    if state != task.state {
+        rows.append(
+            &Event::TaskMoved { task: id, state, by: None, note: None },
+            Attached::default(),
+        )?;
+    }
+    rows.put_task(&id, Some(Task { state, ..task }));
+    Ok(())
+}
+
+/// Notes that a call of this task is held, or no longer is. While one is, the task is not requeued.
+pub(super) fn track_hold(rows: &mut dyn Rows, task: TaskId, call: u64, is_open: bool) -> Step<()> {
+    let Some(mut task) = rows.task(&task)? else { return Ok(()) };
+    task.holds.retain(|held| *held != call);
+    task.holds.extend(is_open.then_some(call));
+    let state = if task.state == TaskState::Waiting { owed(&task) } else { task.state };
+    move_task(rows, task, state)
+}

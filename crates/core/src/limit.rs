@@ -1,0 +1,69 @@
+//! What one key has used of one limit, over a sliding window.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Amount, Key, Name, Span, Time};
+
+/// Charges this share of the window apart are kept as one, which counts until the last of them
+/// would. So a row stays small, and a limit is never exceeded.
+const PARTS_OF_A_WINDOW: i64 = 1000;
+
+/// What a call would use of a limit.
+#[derive(Clone, Debug)]
+pub struct Charge {
+    pub limit: Name,
+    pub key: Key,
+    pub amount: Amount,
+    pub max: Amount,
+    pub window: Span,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Window {
+    /// Oldest first: the times of its first and last charge, and their sum.
+    settled: Vec<(Time, Time, Amount)>,
+    /// By call. These count for as long as their outcome is open, and may yet be given back.
+    open: BTreeMap<u64, (Time, Amount)>,
+    /// As it was at the latest charge.
+    length: Option<Span>,
+}
+
+impl Window {
+    pub fn fits(&self, charge: &Charge, now: Time) -> bool {
+        let settled = self
+            .settled
+            .iter()
+            .filter(|(_, last, _)| now < *last + charge.window)
+            .map(|(.., sum)| *sum);
+        settled
+            .chain(self.open.values().map(|(_, amount)| *amount))
+            .fold(charge.amount, Amount::plus)
+            <= charge.max
+    }
+
+    pub fn reserve(&mut self, call: u64, charge: &Charge, now: Time) {
+        self.settled.retain(|(_, last, _)| now < *last + charge.window);
+        self.open.insert(call, (now, charge.amount));
+        self.length = Some(charge.window);
+    }
+
+    /// The call has ended, and its amount counts from when it was sent unless it never happened.
+    pub fn settle(&mut self, call: u64, happened: bool) {
+        let Some((at, amount)) = self.open.remove(&call).filter(|_| happened) else { return };
+        let part = self.length.map_or(0, |length| (Time(0) + length).0 / PARTS_OF_A_WINDOW);
+        match self.settled.last_mut() {
+            Some((first, last, sum)) if at.0 - first.0 <= part => {
+                (*last, *sum) = (at.max(*last), sum.plus(amount))
+            }
+            _ => self.settled.push((at, at, amount)),
+        }
+    }
+
+    /// When nothing in it counts any more.
+    pub fn empty_at(&self) -> Option<Time> {
+        let last = self.settled.iter().map(|(_, last, _)| *last).max().unwrap_or_default();
+        self.open.is_empty().then(|| last + self.length.unwrap_or(Span::ZERO))
+    }
+}
