@@ -16,9 +16,9 @@ const PAGE_ITEMS: usize = 1000;
 const CURSOR_LIFETIME: Span = Span::hours(1);
 
 pub(super) fn tools(request: &Request<'_>) -> Result<Response> {
-    let (policy, actor) = (request.caller.policy(), request.caller.actor());
+    let policy = request.caller.policy();
     let own = wait::is_offered(request.caller).then_some(None);
-    let tools = own.into_iter().chain(caller.shown_tools(&policy).into_iter().map(Some));
+    let tools = own.into_iter().chain(request.caller.shown_tools(&policy).into_iter().map(Some));
     page(request, "tools", tools, |out, tool| match tool {
         Some(tool) => write_tool(out, tool),
         None => wait::write_definition(out),
