@@ -14,6 +14,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
+use std::sync::Arc;
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -39,7 +40,7 @@ pub struct Ambit {
     /// What the server and every command get as `AMBIT_DATABASE`.
     pub database_url: Option<String>,
     /// The database that was made for it, if the environment asked for PostgreSQL.
-    pub database: Option<Database>,
+    pub database: Option<Arc<Database>>,
 }
 
 /// A command that has ended.
@@ -80,7 +81,7 @@ impl Ambit {
             Ok(other) => panic!("AMBIT_TEST_STORE is `sqlite` or `postgres`, not `{other}`"),
         };
         let mut ambit = Self::prepare_on(binary, yaml, database.as_ref().map(Database::url));
-        ambit.database = database;
+        ambit.database = database.map(Arc::new);
         ambit
     }
 

@@ -1,8 +1,8 @@
 //! All that these tests know of the database: how to get one, read it raw and break it.
 
-use std::fs;
+use std::{fs, sync::Arc};
 
-use ambit_testkit::Ambit;
+use ambit_testkit::{Ambit, Database};
 
 pub fn prepare(policy: &str) -> Ambit {
     let mut ambit = Ambit::prepare(env!("CARGO_BIN_EXE_ambit"), policy);
@@ -14,11 +14,15 @@ pub fn prepare(policy: &str) -> Ambit {
 /// Every byte that the server has stored.
 pub fn contents(ambit: &Ambit) -> Vec<u8> {
     let files = fs::read_dir(ambit.path("data")).unwrap();
-    files.flat_map(|file| fs::read(file.unwrap().path()).unwrap()).collect()
+    let dump = ambit.database.iter().flat_map(|database| database.dump().into_bytes());
+    files.flat_map(|file| fs::read(file.unwrap().path()).unwrap()).chain(dump).collect()
 }
 
 pub fn delete(ambit: &Ambit) {
-    fs::remove_file(ambit.path(DATABASE)).unwrap();
+    match &ambit.database {
+        Some(database) => drop(database.sql("DROP TABLE entries")),
+        None => fs::remove_file(ambit.path(DATABASE)).unwrap(),
+    }
 }
 
 const DATABASE: &str = "data/ambit.db";
@@ -28,14 +32,33 @@ pub type Fault = Box<dyn std::any::Any>;
 
 /// Writes wait for a lock that never comes.
 pub fn stall(ambit: &Ambit) -> Fault {
+    if let Some(database) = &ambit.database {
+        return Box::new(database.begin("LOCK TABLE heads IN EXCLUSIVE MODE"));
+    }
     let other = rusqlite::Connection::open(ambit.path(DATABASE)).unwrap();
     other.execute_batch("BEGIN IMMEDIATE").unwrap();
     Box::new(other)
 }
 
 /// Writes fail at once.
-#[cfg(target_os = "linux")]
 pub fn fill(ambit: &Ambit) -> Fault {
+    struct Restore(Arc<Database>, String);
+
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            self.0.sql(&format!("GRANT {} TO {}", ADDING_ROWS, self.1));
+        }
+    }
+
+    const ADDING_ROWS: &str = "INSERT ON ALL TABLES IN SCHEMA ambit";
+    let Some(database) = &ambit.database else { return fill_disk(ambit) };
+    let role = format!("ambit_{}", database.name());
+    database.sql(&format!("REVOKE {ADDING_ROWS} FROM {role}"));
+    Box::new(Restore(Arc::clone(database), role))
+}
+
+#[cfg(target_os = "linux")]
+fn fill_disk(ambit: &Ambit) -> Fault {
     use rustix::process::{Pid, Resource, Rlimit, getrlimit, prlimit};
 
     struct Restore(Option<Pid>, Rlimit);
@@ -52,4 +75,4 @@ pub fn fill(ambit: &Ambit) -> Fault {
 }
 
 #[cfg(not(target_os = "linux"))]
-pub use stall as fill;
+use stall as fill_disk;
