@@ -14,6 +14,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import audit
+import govern
 from load import Round, Target, nginx, run_round
 from scenarios import LEGACY, MORE_TOOLS, SCENARIOS, Door, Scenario, policy, template
 from served import Json, Served, read_line, running, serve
@@ -117,6 +118,15 @@ def measure(name: str, options: argparse.Namespace, folder: Path) -> Measured:
                     done = run_round(target, folder, requests, scenario.connections, seconds)
                     rounds[side].append(done)
                     show_round(f"round {number}" if number else "warm-up", side, done)
+            if scenario.is_governed:
+
+                def load(seconds: int) -> Round:
+                    request = template("modern", address, *callers[0], secrets.token_hex(4))
+                    done = run_round(sides["ambit"][0], folder, [request], 64, seconds)
+                    rounds["ambit"].append(done)
+                    return done
+
+                govern.measure(ambit, dana, folder, load, options.seconds)
             audited = audit.audit(ambit, dana, folder, since)
         reached, _ = send(upstream, "/")
 

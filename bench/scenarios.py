@@ -22,6 +22,7 @@ class Scenario:
     connections: int = 64
     is_large: bool = False
     is_spread: bool = False
+    is_governed: bool = False
 
     def callers(self) -> list[tuple[str, str]]:
         """The agents that take turns, each with the tool that it calls."""
@@ -37,6 +38,7 @@ SCENARIOS = {
     "legacy": Scenario("reads in an old-era MCP session", door="legacy"),
     "rest": Scenario("reads over REST", door="rest"),
     "big": Scenario("reads with 1 MB results", tool="big"),
+    "govern": Scenario("then stops under that load, and `diff` over it", is_governed=True),
     "large": Scenario(
         "the same reads, with 1,000 agents and tools and 10,000 rules", is_large=True
     ),
@@ -58,7 +60,7 @@ def policy(is_large: bool) -> Json:
     tiers = NAMED_TOOLS | dict.fromkeys(more, "read")
     return {
         "tenant": "large" if is_large else "small",
-        "people": {"dana": {"roles": ["owner", "approver", "auditor"]}},
+        "people": {"dana": {"roles": ["owner", "operator", "approver", "auditor"]}},
         "services": {"ci": {"roles": ["evaluator"]}},
         "upstreams": {"shop": {"url": "${BENCH_UPSTREAM}/counted", "prefix": ""}},
         "tools": {name: {"tier": tier} for name, tier in tiers.items()},

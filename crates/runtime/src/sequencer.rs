@@ -106,13 +106,15 @@ struct Queue {
 }
 
 impl Queue {
-    fn take_batch(&mut self) -> Vec<Waiting> {
+    /// After a failure stops go alone, since what did not fit on the disk may have been another step.
+    fn take_batch(&mut self, is_failing: bool) -> Vec<Waiting> {
         let mut bytes = 0;
         let fitting = self.rest.iter().take_while(|waiting| {
             bytes += waiting.bytes;
             bytes <= BATCH_BYTES
         });
-        let count = fitting.count().max(1).min(self.rest.len());
+        let stops_alone = is_failing && !self.first.is_empty();
+        let count = if stops_alone { 0 } else { fitting.count().max(1).min(self.rest.len()) };
         let batch: Vec<_> = self.first.drain(..).chain(self.rest.drain(..count)).collect();
         self.bytes -= batch.iter().map(|waiting| waiting.bytes).sum::<usize>();
         self.pressing = !self.rest.is_empty();
@@ -218,16 +220,36 @@ impl Lane {
         queue.pressing = true;
         if !std::mem::replace(&mut queue.scheduled, true) {
             drop(queue);
-            self.sequencer.schedule(Arc::clone(self));
+            self.sequencer.tasks.spawn(Arc::clone(self).line_up());
         }
+    }
+
+    /// Asks for a turn if anything is pressing. Requests that are ready to run get to queue their
+    /// steps first, since a commit costs far more than a step.
+    async fn line_up(self: Arc<Self>) {
+        if self.queue.lock().first.is_empty() {
+            tokio::task::yield_now().await;
+        }
+        let mut queue = self.queue.lock();
+        queue.scheduled = queue.pressing;
+        if queue.scheduled {
+            drop(queue);
+            self.sequencer.schedule(Arc::clone(&self));
+        }
+    }
+
+    /// Gives a batch's receipts. Doing that on an async thread wakes one thread, not one for each.
+    async fn finish(self: Arc<Self>, mut jobs: Vec<Waiting>, committed: bool) {
+        jobs.retain_mut(|waiting| waiting.job.finish(committed));
+        jobs.into_iter().rev().for_each(|waiting| self.queue.lock().put_back(waiting));
+        self.line_up().await;
     }
 
     pub fn is_failing(&self) -> bool {
         self.failing.load(Relaxed)
     }
 
-    /// Commits one batch, and says whether the lane wants another turn.
-    fn take_turn(&self, store: &Store, connection: &mut Connection) -> bool {
+    fn take_turn(self: Arc<Self>, store: &Store, connection: &mut Connection) {
         let mut jobs = Vec::new();
         let written = store.write(connection, &mut self.cache.lock(), crate::now, |batch| {
             if self.is_failing() {
@@ -235,7 +257,7 @@ impl Lane {
                 batch.put_memo(Key(0), Some((&rand::random::<[u8; 16]>(), Time(0))))?;
             }
             // Taken once the head is locked, so that a stop never waits behind a batch not yet begun.
-            jobs = self.queue.lock().take_batch();
+            jobs = self.queue.lock().take_batch(self.is_failing());
             jobs.iter_mut().try_for_each(|waiting| waiting.job.run(batch))
         });
         let committed = written.is_ok();
@@ -257,11 +279,7 @@ impl Lane {
                 (*bytes, *pressing) = (0, false);
             }
         }
-        jobs.retain_mut(|waiting| waiting.job.finish(committed));
-        let mut queue = self.queue.lock();
-        jobs.into_iter().rev().for_each(|waiting| queue.put_back(waiting));
-        queue.scheduled = queue.pressing;
-        queue.scheduled
+        self.sequencer.tasks.spawn(Arc::clone(&self).finish(jobs, committed));
     }
 
     fn publish(&self, changes: Changes) {
@@ -277,8 +295,8 @@ impl Lane {
     }
 }
 
-#[derive(Default)]
 pub(crate) struct Sequencer {
+    tasks: tokio::runtime::Handle,
     /// `None` in the line ends a writer.
     line: Mutex<VecDeque<Option<Arc<Lane>>>>,
     joined: Condvar,
@@ -286,7 +304,8 @@ pub(crate) struct Sequencer {
 
 impl Sequencer {
     pub fn start(store: &Arc<Store>) -> std::io::Result<Arc<Self>> {
-        let sequencer = Arc::new(Self::default());
+        let (line, joined) = Default::default();
+        let sequencer = Arc::new(Self { tasks: tokio::runtime::Handle::current(), line, joined });
         for _ in 0..if store.is_shared() { SHARED_WRITERS } else { 1 } {
             let (sequencer, store) = (Arc::clone(&sequencer), Arc::clone(store));
             std::thread::Builder::new()
@@ -308,14 +327,12 @@ impl Sequencer {
 
     fn write(&self, store: &Store) {
         let mut connection = Connection::default();
-        let mut again = None;
         loop {
             let mut line = self.line.lock();
-            line.extend(again.take().map(Some));
             self.joined.wait_while(&mut line, |line| line.is_empty());
             let Some(Some(lane)) = line.pop_front() else { return };
             drop(line);
-            again = lane.take_turn(store, &mut connection).then_some(lane);
+            lane.take_turn(store, &mut connection);
         }
     }
 }

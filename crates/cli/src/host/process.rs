@@ -28,6 +28,8 @@ pub struct Signals {
 
 impl Signals {
     pub fn catch() -> Result<Self> {
+        // Caught, a limit on file size fails the write like a full disk instead of ending the process.
+        drop(signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?);
         let (terminate, interrupt) = (SignalKind::terminate(), SignalKind::interrupt());
         Ok(Self { terminate: signal(terminate)?, interrupt: signal(interrupt)? })
     }
