@@ -108,6 +108,9 @@ pub enum Event {
     TaskMoved { task: TaskId, state: TaskState, by: Option<Actor>, note: Option<Digest> },
     #[serde(rename = "packet.issued")]
     PacketIssued { session: SessionId, content: Digest },
+    /// Its opener asked again, so the token that it was given first is dead.
+    #[serde(rename = "session.rotated")]
+    SessionRotated { session: SessionId, by: Actor, via: Via },
     #[serde(rename = "session.ended")]
     SessionEnded {
         session: SessionId,

@@ -16,6 +16,7 @@ use crate::{
     Code, Error, Result, Runtime,
     api::Me,
     folder::{self, HOST_PREFIX},
+    sessions::Presented,
     tenant::{Snapshot, Tenant},
     tokens,
 };
@@ -33,6 +34,7 @@ pub struct Caller {
     via: Via,
     /// For a session on a task.
     packet: Option<Arc<Packet>>,
+    pub(crate) presented: Option<Presented>,
     /// The policy when the caller was identified.
     first_policy: Arc<Policy>,
 }
@@ -84,13 +86,13 @@ impl Runtime {
     ) -> Result<Caller> {
         let tenant =
             self.known_tenant(tenant).filter(|tenant| tenant.is_served()).ok_or_else(stranger)?;
-        let seat = tenant.seat(id).await?.filter(|seat| seat.token == hash).ok_or_else(stranger)?;
+        let seat = tenant.seat_for(id, hash).await?.ok_or_else(stranger)?;
         let caller =
             self.caller(tenant, Actor::Agent(seat.packet.agent.clone()), Via::Session(id))?;
         if crate::now() >= seat.expires_at + caller.first_policy.holds.expire_after + GRACE {
             return Err(Refusal::Revoked.into());
         }
-        Ok(Caller { packet: Some(seat.packet), ..caller })
+        Ok(Caller { packet: Some(seat.packet), presented: Some(Presented(id, hash)), ..caller })
     }
 
     async fn identify_host(self: &Arc<Self>, credential: &str) -> Result<Caller> {
@@ -120,7 +122,15 @@ impl Runtime {
 
     fn caller(self: &Arc<Self>, tenant: Arc<Tenant>, actor: Actor, via: Via) -> Result<Caller> {
         let first_policy = Arc::clone(&tenant.snapshot()?.policy);
-        Ok(Caller { runtime: Arc::clone(self), tenant, actor, via, packet: None, first_policy })
+        Ok(Caller {
+            runtime: Arc::clone(self),
+            tenant,
+            actor,
+            via,
+            packet: None,
+            presented: None,
+            first_policy,
+        })
     }
 }
 
@@ -164,15 +174,22 @@ impl Caller {
 
     /// Checks the token against the store, and brings this node's policy up to date.
     pub async fn confirm(&self) -> Result<()> {
-        let via = self.via;
-        let (token, head) = (self.tenant)
+        let (via, presented) = (self.via, self.presented);
+        let (token, is_replaced, head) = (self.tenant)
             .read(move |records| {
                 let token = if let Via::Token(id) = via { records.rows.token(id)? } else { None };
-                Ok((token, records.rows.head()?))
+                let is_replaced = match presented {
+                    Some(Presented(id, hash)) => {
+                        records.rows.task_session(id)?.is_none_or(|session| session.token != hash)
+                    }
+                    None => false,
+                };
+                Ok((token, is_replaced, records.rows.head()?))
             })
             .await?;
         self.tenant.catch_up(head.map_or(0, |head| head.policy_version)).await?;
         match (via, token) {
+            _ if is_replaced => Err(Refusal::Revoked.into()),
             (Via::Host | Via::Session(_), _) => Ok(()),
             (Via::Token(_), Some(token)) => self.accept(token).await,
             (Via::Token(_), None) => Err(stranger()),

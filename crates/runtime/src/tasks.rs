@@ -128,10 +128,9 @@ impl Caller {
             let (labels, attempts) = labels(&snapshot.policy, &task)?;
             checked_text("the subject", &task.subject, MAX_SUBJECT_BYTES)?;
             checked_objective(&task.objective)?;
-            let mut of_case = task.case.iter().flat_map(|case| case.id.iter().chain(&case.stage));
-            of_case.try_for_each(|text| {
-                checked_text("a case's id or stage", text, MAX_SUBJECT_BYTES).map(drop)
-            })?;
+            for text in task.case.iter().flat_map(|case| case.id.iter().chain(&case.stage)) {
+                checked_text("a case's id or stage", text, MAX_SUBJECT_BYTES)?;
+            }
             let subject = self
                 .tenant
                 .vault

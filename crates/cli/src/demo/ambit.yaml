@@ -10,10 +10,13 @@ upstreams:
 tools:
   get_*: { tier: read }
   draft_reply: { tier: draft }
-  update_address: { tier: reversible }
+  update_address: { tier: reversible, record: order }
   refund: { tier: external, once: args.order }
   send_email: { tier: external }
   delete_customer: { tier: irreversible }
+
+facts:
+  order: { tool: get_order, args: { order: args.order } }
 
 rules:
   - name: customers-only

@@ -15,6 +15,8 @@ use crate::{
 };
 
 const PREVIEW_WIDTH: usize = 44;
+const EVIDENCE_WIDTH: usize = 400;
+const UNTRUSTED: &str = "It had read untrusted content before it asked.";
 
 #[derive(Args)]
 pub struct Holds {
@@ -28,8 +30,11 @@ impl Holds {
         let holds: Page<CallView> = client.list("/v1/calls?status=held", usize::MAX).await?;
         out.show(&holds, || {
             let Some(first) = holds.items.first() else { return out.line("Nothing is held.") };
-            let header = ["call", "by", "action", "tier", "reason", "expires", "arguments"];
+            let header = ["call", "by", "task", "action", "tier", "reason", "expires", "arguments"];
             out.table(header, holds.items.iter().map(hold_row))?;
+            if holds.items.iter().any(|call| call.untrusted) {
+                out.line(format_args!("\n* {UNTRUSTED}"))?;
+            }
             let advice: BTreeSet<_> = holds.items.iter().flat_map(|call| &call.advice).collect();
             for advice in advice {
                 out.line(format_args!("\n{}", safe(advice)))?;
@@ -45,11 +50,12 @@ impl Holds {
     }
 }
 
-fn hold_row(call: &CallView) -> [String; 7] {
+fn hold_row(call: &CallView) -> [String; 8] {
     let arguments = call.arguments.as_ref().map(|raw| json::compact(raw.get()));
     [
         call.call_id.to_string(),
-        call.by.name().into(),
+        format!("{}{}", call.by.name(), if call.untrusted { "*" } else { "" }),
+        or_dash(call.task_id),
         preview(action(call), PREVIEW_WIDTH),
         or_dash(call.tier),
         or_dash(call.reason),
@@ -98,7 +104,7 @@ pub fn table(out: &Output, calls: &[CallView]) -> Result<()> {
         [
             call.call_id.to_string(),
             relative(call.asked_at),
-            call.by.name().into(),
+            format!("{}{}", call.by.name(), if call.lookup { " (lookup)" } else { "" }),
             preview(action(call), PREVIEW_WIDTH),
             or_dash(call.tier),
             call.status.to_string(),
@@ -162,6 +168,9 @@ pub fn describe(call: &CallView) -> String {
     let deadline = call.deadline.filter(|_| call.status == Status::Held);
     let facts = fields([
         ("Asked by", Some(format!("{}, {}", call.by, relative(call.asked_at)))),
+        ("Task", call.task_id.zip(call.session_id).map(|(task, it)| format!("{task}, in {it}"))),
+        ("Lookup", call.lookup.then(|| "Ambit made it, to read a fact.".into())),
+        ("Untrusted", call.untrusted.then(|| UNTRUSTED.into())),
         ("Action", Some(format!("{}{tier}{on}", action(call)))),
         ("Reason", call.reason.map(|reason| reason.to_string())),
         ("Message", call.message.clone()),
@@ -176,6 +185,20 @@ pub fn describe(call: &CallView) -> String {
         for line in json::indented(arguments.get()).split('\n') {
             text.push_str("\n    ");
             text.push_str(&safe(line));
+        }
+    }
+    for (label, ids) in [("Evidence", &call.evidence), ("Afterwards", &call.evidence_after)] {
+        if !ids.is_empty() {
+            text.push_str(&format!("\n  {label}"));
+        }
+        for id in ids {
+            text.push_str(&format!("\n    {id}"));
+            if let Some(lookup) = call.lookups.iter().find(|lookup| lookup.call_id == *id) {
+                let result = lookup.result.as_ref();
+                let result = result.map_or(lookup.status.to_string(), ToString::to_string);
+                let line = format!("  {} {} gave {result}", lookup.tool, lookup.arguments);
+                text.push_str(&preview(&line, EVIDENCE_WIDTH));
+            }
         }
     }
     text

@@ -9,9 +9,12 @@ mod decide;
 mod eval;
 pub mod ledger;
 mod lift;
+mod memory;
 mod preview;
 mod reach;
+mod sessions;
 mod stops;
+mod tasks;
 pub mod words;
 
 use std::process::ExitCode;
@@ -43,6 +46,21 @@ pub enum Command {
     Stops(stops::Stops),
     /// Lift one stop
     Lift(lift::Lift),
+    /// List tasks, or show one with its sessions
+    Tasks(tasks::Tasks),
+    /// Make a task, or take up one that needs a person
+    #[command(subcommand)]
+    Task(tasks::Command),
+    /// Open, look at and end sessions on tasks
+    #[command(subcommand)]
+    Session(sessions::Command),
+    /// Keep and search agents' notes
+    #[command(subcommand)]
+    Memory(memory::Command),
+    /// As an agent, record an instruction that was found in content
+    Report(memory::ReportInstruction),
+    /// Clear the history and the untrusted mark of an agent's standing session
+    Reset(sessions::Reset),
     /// Show agents' state and level, or one agent's contract and latest calls
     Agents(agents::Agents),
     /// Show what agents could touch, now or at a past time
@@ -81,6 +99,12 @@ impl Command {
             Self::Decline(command) => command.run(out).await?,
             Self::Stops(command) => command.run(out).await?,
             Self::Lift(command) => command.run(out).await?,
+            Self::Tasks(command) => command.run(out).await?,
+            Self::Task(command) => command.run(out).await?,
+            Self::Session(command) => command.run(out).await?,
+            Self::Memory(command) => command.run(out).await?,
+            Self::Report(command) => command.run(out).await?,
+            Self::Reset(command) => command.run(out).await?,
             Self::Agents(command) => command.run(out).await?,
             Self::Waive(command) => command.run(out).await?,
             Self::Diff(command) => command.run(out).await?,

@@ -18,7 +18,7 @@ async fn only_ordinary_and_approved_work_reaches_the_demos_shop() {
     }
     assert_eq!(
         report["reachedTheShop"],
-        json!(["get_order", "get_ticket", "draft_reply", "refund"])
+        json!(["get_order", "get_ticket", "draft_reply", "get_order", "refund"])
     );
     assert_eq!(report["tampered"]["kind"], "edited");
     assert!(!std::path::Path::new(report["data"].as_str().unwrap()).exists());

@@ -27,6 +27,21 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
     ("GET /v1/lifts", "", [403, 403, OWN]),
     ("GET /v1/reach", "", [403, 403, OWN]),
     ("POST /v1/agents", r#"{"name":"twin","tools":["private"]}"#, [403, 403, 422]),
+    ("POST /v1/tasks", r#"{"taskType":"chase","subject":"s","objective":"o"}"#, [403, 403, 400]),
+    ("GET /v1/tasks", "", [403, 403, OWN]),
+    ("GET /v1/tasks/{id}", "", [403, 403, 404]),
+    ("POST /v1/tasks/{id}/retry", REASON, [403, 403, 404]),
+    ("POST /v1/tasks/{id}/complete", REASON, [403, 403, 404]),
+    ("POST /v1/sessions", r#"{"taskId":"TASK","agent":"private"}"#, [403, 403, 404]),
+    ("POST /v1/sessions/claim", "{}", [409, 403, 403]),
+    ("POST /v1/sessions/delegate", r#"{"agent":"private","objective":"o"}"#, [403, 403, 403]),
+    ("GET /v1/sessions/{id}", "", [403, 403, 404]),
+    ("GET /v1/sessions/{id}/packet", "", [403, 403, 404]),
+    ("POST /v1/sessions/{id}/end", r#"{"state":"completed"}"#, [403, 403, 404]),
+    ("POST /v1/agents/{name}/reset", REASON, [403, 403, 404]),
+    ("POST /v1/memory", r#"{"space":"tips","text":"t"}"#, [403, 403, 403]),
+    ("GET /v1/memory", "", [403, 403, OWN]),
+    ("POST /v1/reports", r#"{"instruction":"i","callId":"CALL"}"#, [404, 403, 403]),
     ("GET /v1/agents", "", [403, 403, OWN]),
     ("GET /v1/agents/{name}", "", [403, 403, 404]),
     ("POST /v1/agents/{name}/waiver", REASON, [403, 403, 404]),
@@ -49,7 +64,7 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
     ("GET /v1/ledger/export", "", [403, 403, OWN]),
 ];
 /// These need no token.
-const PUBLIC: &[&str] = &["GET /healthz", "GET /readyz"];
+const PUBLIC: &[&str] = &["GET /healthz", "GET /readyz", "GET /.well-known/jwks.json"];
 
 const REASON: &str = r#"{"reason":"r"}"#;
 const EVAL: &str = r#"{"agent":"private","agentVersion":"1","actions":["note"],"cases":[{"id":"1","passed":true}]}"#;
@@ -73,7 +88,12 @@ async fn tenants() -> Fleet {
     crate::fleet::add(&mut fleet.ambit, "c", all);
     fleet.ambit.restart().await;
     let file = std::fs::read_to_string(fleet.path("a.yaml")).unwrap();
-    fleet.write("a.yaml", &(file + "agents: { private: { level: act, tools: [note, refund] } }"));
+    let more = "services: { desk: { roles: [dispatcher] } }
+task_types: { chase: { tools: [note] } }
+agents:
+  private:
+    { level: act, tools: [note, refund], task_types: [chase], standing: true, memory: { write: [tips] } }";
+    fleet.write("a.yaml", &(file + more));
     let dana = fleet.token_in("a", "dana").await;
     fleet.cli(Some(&dana), &["apply", "-c", "a.yaml", "--yes"]).await.success();
     fleet
@@ -92,6 +112,11 @@ async fn every_route_gives_nothing_to_a_stranger_an_agent_a_person_without_the_r
     let call = fleet.call(&asker, "refund", json!({"order": "confidential"})).await;
     let call = fleet.get(&dana, &format!("/v1/calls/{}", id(&call))).await.ok();
     let token = fleet.get(&asker, "/v1/me").await.ok()["via"].take();
+    let task = json!({"taskType": "chase", "subject": "confidential", "objective": "confidential"});
+    let task = fleet.post(&fleet.token_in("a", "desk").await, "/v1/tasks", task).await.ok();
+    let session = fleet.post(&asker, "/v1/sessions/claim", json!({})).await.ok();
+    let [task, session] = [&task["taskId"], &session["sessionId"]].map(|it| it.as_str().unwrap());
+    fleet.post(&asker, "/v1/memory", json!({"text": "confidential"})).await.ok();
     fleet.run(&dana, "waive private").await;
     let stop = fleet.run(&dana, "stop agent:private").await["stopId"].take();
     let [stop, token, digest] = [&stop, &token, &call["digest"]].map(|it| it.as_str().unwrap());
@@ -108,11 +133,14 @@ async fn every_route_gives_nothing_to_a_stranger_an_agent_a_person_without_the_r
         let filled = (route.replace("calls/{id}", &format!("calls/{}", id(&call))))
             .replace("stops/{id}", &format!("stops/{stop}"))
             .replace("changes/{id}", &format!("changes/{}", change.as_str().unwrap()))
+            .replace("tasks/{id}", &format!("tasks/{task}"))
+            .replace("sessions/{id}", &format!("sessions/{session}"))
             .replace("tokens/{id}", &format!("tokens/{token}"))
             .replace("{name}", "private");
         assert!(!filled.contains('{'), "give {route} something real to aim at");
         let (method, path) = filled.split_once(' ').unwrap();
-        let request = fleet.request(method, path).body(body.replace("DIGEST", digest));
+        let body = body.replace("DIGEST", digest).replace("TASK", task).replace("CALL", id(&call));
+        let request = fleet.request(method, path).body(body);
         let relabelled = tokens[2].replace("ambit_c.", "ambit_a.");
         for stranger in [request.clone(), request.clone().token(&relabelled)] {
             stranger.send().await.refused(401, "unauthenticated");

@@ -24,7 +24,7 @@ pub use settle::{abandon, answer, deliver, expire, forget, interrupt, lost, ques
 pub use spend::{count_completed, expire_window, mark_untrusted};
 pub use task::{
     Opening, abandon_session, create_task, current_session, decide_task, end_session, open_session,
-    start_session,
+    rotate_session_token, start_session,
 };
 
 use crate::{
@@ -71,7 +71,7 @@ pub enum Refusal {
     StoppedWork(Stop),
     #[error("this work has been handed on too deeply, too widely, or in a circle")]
     Runaway,
-    #[error("the task requires `{0}`, which has not completed in this session")]
+    #[error("the task requires `{0}`, which has not completed yet")]
     WorkOwed(crate::Name),
     #[error("that question is not open")]
     NoOpenQuestion,

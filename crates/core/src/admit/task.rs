@@ -9,7 +9,7 @@ use crate::{
     policy::Policy,
     task::{
         Ending, Labels, Member, SessionState, Task, TaskSession, TaskState, USUAL_CAPACITY,
-        history_name,
+        chain_history_name, history_name,
     },
 };
 
@@ -93,10 +93,10 @@ pub fn open_session(
     check_principal(rows, principal)?;
     let Opening { policy, agent, .. } = opening;
     // Sessions that are overdue give their task and their place back first.
-    rows.workload(agent)?
-        .unwrap_or_default()
-        .into_iter()
-        .try_for_each(|id| current_session(rows, id).map(drop))?;
+    let on_task = rows.task(&opening.task)?.map(|task| task.sessions);
+    for id in rows.workload(agent)?.into_iter().chain(on_task).flatten() {
+        current_session(rows, id)?;
+    }
     let parent = opening.parent.map(|id| running_session(rows, id)).transpose()?;
     let mut task = rows.task(&opening.task)?.ok_or(Refusal::NoSuch("task"))?;
     let contract = &policy.agent(agent).ok_or(Refusal::NoSuch("agent"))?.contract;
@@ -228,6 +228,20 @@ pub fn start_session(
     Ok(session)
 }
 
+pub fn rotate_session_token(
+    rows: &mut dyn Rows,
+    principal: &Principal,
+    id: SessionId,
+    token: Digest,
+) -> Step<()> {
+    check_principal(rows, principal)?;
+    let session = running_session(rows, id)?;
+    let (by, via) = (principal.actor.clone(), principal.via);
+    rows.append(&Event::SessionRotated { session: id, by, via }, Attached::default())?;
+    put(rows, TaskSession { token, ..session });
+    Ok(())
+}
+
 /// Ends a session whose packet could not be made.
 pub fn abandon_session(
     rows: &mut dyn Rows,
@@ -253,17 +267,24 @@ pub fn end_session(
 ) -> Step<TaskSession> {
     check_principal(rows, principal)?;
     let session = running_session(rows, id)?;
+    if state.is_open() {
+        return Err(Refusal::SessionIs(session.state).into());
+    }
     if state == SessionState::Completed && session.labels.delegated_by.is_empty() {
-        let history = rows
-            .history(&history_name(&session.member.agent, Some(id), Some(&session.labels)))?
-            .unwrap_or_default();
-        if let Some((name, _)) =
-            required.iter().find(|(_, mark)| history.counts(*mark).completed == 0)
-        {
-            return Err(Refusal::WorkOwed(name.clone()).into());
-        }
+        check_required_work(rows, session.labels.task_id, required)?;
     }
     close(rows, session, state, Close::By(principal, reason))
+}
+
+/// What earlier attempts did counts, or a call approved after its session would have to be made twice.
+fn check_required_work(rows: &mut dyn Rows, task: TaskId, required: &[(Name, Key)]) -> Step<()> {
+    let mut owed = required.to_vec();
+    for id in rows.task(&task)?.into_iter().flat_map(|task| task.sessions) {
+        if let Some(history) = rows.history(&chain_history_name(id))? {
+            owed.retain(|(_, mark)| history.counts(*mark).completed == 0);
+        }
+    }
+    owed.into_iter().next().map_or(Ok(()), |(name, _)| Err(Refusal::WorkOwed(name).into()))
 }
 
 /// The session as it stands now: if its time is up, that is recorded first.

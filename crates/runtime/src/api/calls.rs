@@ -87,6 +87,9 @@ pub struct CallView {
     /// The lookups that it was last judged with, and those made after it ran. Never given to an agent.
     pub evidence: Vec<CallId>,
     pub evidence_after: Vec<CallId>,
+    /// Both of those in full, for auditors and its approvers. Not in lists.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lookups: Vec<LookupView>,
     /// What a person can do about it. Never given to an agent.
     pub advice: Option<String>,
     /// For those who may see them. Lists leave out any over 64 KiB.
@@ -101,6 +104,19 @@ pub struct CallView {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     pub error: Option<Box<RawValue>>,
+}
+
+/// A call that Ambit made to read a fact.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LookupView {
+    pub call_id: CallId,
+    pub status: Status,
+    pub tool: String,
+    #[schema(value_type = Object)]
+    pub arguments: Box<RawValue>,
+    /// What a fact's `result` was.
+    pub result: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, IntoParams)]

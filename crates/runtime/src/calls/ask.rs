@@ -33,7 +33,9 @@ impl Caller {
             }
             let judgement = ask.judged.judgement.clone();
             let delivered = ask.repeat.and_then(|repeat| self.tenant.deliveries.of(repeat));
+            let presented = self.presented;
             let receipt = self.tenant.lane.attempt(ask.content.bytes.len(), move |rows| {
+                presented.into_iter().try_for_each(|token| token.check(rows))?;
                 delivered.iter().try_for_each(|call| admit::deliver(rows, call))?;
                 admit::ask(rows, ask)
             });

@@ -17,6 +17,14 @@ pub(super) fn result(result: &RawValue, source: &str) -> Option<Box<RawValue>> {
     Some(whole.to_raw())
 }
 
+/// A JSON-RPC error's message reaches the model too.
+pub(super) fn error(error: &RawValue, source: &str) -> Option<Box<RawValue>> {
+    let mut whole = RawObject::parse(error).ok()?;
+    let message = fence::fenced(&whole.string("message")?, source, rand::random());
+    whole.set_string("message", &message);
+    Some(whole.to_raw())
+}
+
 fn block(raw: &RawValue, source: &str, nonce: u128, may_embed: bool) -> Option<Box<RawValue>> {
     let mut members = RawObject::parse(raw).ok()?;
     if let Some(text) = members.string("text").map(|text| fence::fenced(&text, source, nonce)) {

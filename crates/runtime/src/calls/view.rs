@@ -16,7 +16,7 @@ use serde_json::value::RawValue;
 use super::OpenedCall;
 use crate::{
     Caller, Result,
-    api::{Answer, CallFilter, CallView, Decision, Page},
+    api::{Answer, CallFilter, CallView, Decision, LookupView, Page},
     ledger::paging,
     tenant::{Records, Tenant},
 };
@@ -78,7 +78,8 @@ pub(super) fn answer(call: &Call, note: Option<String>, reply: Option<Box<RawVal
     let is_error = call.ended.as_ref().is_some_and(|ended| ended.rpc_error);
     let source = call.asked.target.tool.as_ref().filter(|_| call.asked.content == Content::Fenced);
     let reply = reply.map(|reply| {
-        source.and_then(|source| super::fenced::result(&reply, source)).unwrap_or(reply)
+        let fence = if is_error { super::fenced::error } else { super::fenced::result };
+        source.and_then(|source| fence(&reply, source)).unwrap_or(reply)
     });
     let (result, error) = if is_error { (None, reply) } else { (reply, None) };
     Answer {
@@ -145,16 +146,19 @@ impl Viewer {
 
     /// Arguments, results and notes go to the asker, auditors, and whoever has to decide.
     pub fn sees_content(&self, call: &Call) -> bool {
-        let decides = |terms: Terms| {
-            self.has(Role::Approver)
-                && terms.approvers.iter().any(|name| **name == *self.actor.name())
-        };
         let resolves =
             call.status == Status::Unknown || call.status == Status::Failed && call.once.is_some();
-        call.asked.by == self.actor
-            || self.has(Role::Auditor)
-            || self.terms(call).is_some_and(decides)
-            || resolves && self.has(Role::Operator)
+        self.owns(call) || self.sees_lookups(call) || resolves && self.has(Role::Operator)
+    }
+
+    /// Facts are not for the asker, even one who approves other people's calls.
+    fn sees_lookups(&self, call: &Call) -> bool {
+        let decides = |terms: Terms| {
+            self.has(Role::Approver)
+                && call.asked.by != self.actor
+                && terms.approvers.iter().any(|name| **name == *self.actor.name())
+        };
+        self.has(Role::Auditor) || self.terms(call).is_some_and(decides)
     }
 
     fn terms(&self, call: &Call) -> Option<Terms> {
@@ -220,6 +224,11 @@ impl Viewer {
             lookup: asked.lookup,
             evidence: if for_agent { Vec::new() } else { call.evidence.clone() },
             evidence_after: if for_agent { Vec::new() } else { call.evidence_after.clone() },
+            lookups: if whole && self.sees_lookups(call) {
+                lookups(records, call)?
+            } else {
+                Vec::new()
+            },
             advice: self.advice(call).filter(|_| !for_agent),
             arguments,
             result,
@@ -258,6 +267,24 @@ impl Viewer {
             _ => None,
         }
     }
+}
+
+fn lookups(records: &mut Records<'_, '_>, call: &Call) -> Result<Vec<LookupView>, Unavailable> {
+    let mut views = Vec::new();
+    for id in call.evidence.iter().chain(&call.evidence_after) {
+        let Some(lookup) = records.rows.call(id.seq)? else { continue };
+        let OpenedCall { name, arguments, .. } = records.json(id.seq, lookup.asked.digest)?;
+        let result = stored_answer(records, &lookup)?.result;
+        let result = result.and_then(|result| ambit_core::judge::result_value(result.get()));
+        views.push(LookupView {
+            call_id: *id,
+            status: lookup.status,
+            tool: name,
+            arguments,
+            result,
+        });
+    }
+    Ok(views)
 }
 
 impl Tenant {

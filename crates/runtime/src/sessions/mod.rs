@@ -12,7 +12,7 @@ use ambit_core::{
     task::{SessionState, TaskSession, history_name},
 };
 use ambit_store::Unavailable;
-pub(crate) use token::Seats;
+pub(crate) use token::{Presented, Seats};
 
 use crate::{
     Caller, Error, Result,

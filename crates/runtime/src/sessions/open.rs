@@ -207,7 +207,12 @@ impl Caller {
         let packet = self.fill(snapshot, session, outline).await?;
         let (sealed, holds_untrusted_text) =
             (self.tenant.seal_json(&packet)?, packet.holds_untrusted_text());
+        // The packet goes to whoever claimed it too, and so into that agent's standing session.
+        let claimant = self.actor().agent().filter(|_| self.packet().is_none()).cloned();
         let started = self.tenant.lane.attempt(sealed.bytes.len(), move |rows| {
+            if let Some(claimant) = claimant.filter(|_| holds_untrusted_text) {
+                admit::mark_untrusted(rows, &claimant)?;
+            }
             admit::start_session(rows, id, sealed, holds_untrusted_text)
         });
         started.await?.confirmed()?;

@@ -4,7 +4,7 @@
 //! approved, a stop lifted or a policy loosened.
 
 use ambit_core::{Reason, Status, Tier};
-use ambit_runtime::api::Decision;
+use ambit_runtime::{Code, api::Decision};
 
 use super::wait;
 
@@ -15,6 +15,17 @@ pub(super) fn text(decision: &Decision, can_wait: bool) -> String {
     lines.extend(decision.deadline.map(|at| format!("The hold expires at {at}.")));
     lines.push(format!("Next: {}", what_next(decision, can_wait)));
     lines.join("\n")
+}
+
+/// For one of Ambit's own tools, whose refusals have codes that no call's reason has.
+pub(super) fn for_refusal(decision: &Decision, code: Code) -> String {
+    let next = match code {
+        Code::WorkOwed => "Do that work first, or end the session another way and say why.",
+        Code::AtCapacity => "Try again when one of that agent's sessions has ended.",
+        Code::NotEligible | Code::Forbidden => "Do not repeat it. Carry on without it.",
+        _ => return text(decision, false),
+    };
+    format!("{}\nWhy: {}\nNext: {next}", what_happened(decision), why(decision).unwrap_or_default())
 }
 
 fn why(decision: &Decision) -> Option<&str> {
@@ -91,6 +102,18 @@ fn after_denial(decision: &Decision) -> String {
         }
         Some(Reason::Rule) => "Do not repeat it unchanged. Keep within the rule, or tell the user.",
         Some(Reason::Duplicate) => "Do not repeat it or work around it.",
+        Some(Reason::MissingFacts) => {
+            "Check the arguments, or try again later. Never guess the fact; say that it is missing."
+        }
+        Some(Reason::OutOfScope) => {
+            "Keep to the task that you were given. If it cannot be done so, end it and say why."
+        }
+        Some(Reason::SessionEnded) => "Stop working on this task. No further call will run.",
+        Some(Reason::BudgetExhausted) => "Make no more calls. End your work, and say what is left.",
+        Some(Reason::LimitReached) => {
+            "Do not split it up or work around it. Tell the user that a limit is reached."
+        }
+        Some(Reason::LoopDetected) => "Stop repeating it. Do something else, or end your work.",
         Some(Reason::LedgerUnavailable) | None => "Try again in a little while.",
         Some(_) => "Do not repeat it. Carry on without it, or tell the user.",
     };

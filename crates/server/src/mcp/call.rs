@@ -7,7 +7,7 @@ use ambit_runtime::{CallRequest, Code, Error, api::Decision};
 use super::{
     Request, client,
     mirrors::MirrorCache,
-    outcome,
+    outcome, own,
     questions::{self, State},
     refusal::{Refusal, Result},
     relay::{Asked, Relay},
@@ -39,10 +39,14 @@ pub(super) async fn call(
         log_level: params.meta.log_level.as_deref().map(client::log_level).transpose()?,
         is_waiting: false,
     };
-    if operation.is_tool() && name == wait::NAME {
+    if operation.is_tool() && name.starts_with(own::PREFIX) {
         Box::pin(caller.confirm()).await?;
-        // Where it is not listed, it is judged like any other unknown tool.
-        asked.is_waiting = wait::is_offered(caller);
+        let tool = own::offered(caller).find(|tool| tool.name() == name);
+        if let Some(tool) = tool {
+            return Box::pin(tool.call(request)).await;
+        }
+        // One that is not listed is judged like any other unknown tool.
+        asked.is_waiting = name == wait::NAME && wait::is_offered(caller);
     }
     if params.request_state.is_some() || params.input_responses.is_some() {
         return Box::pin(resume(request, asked)).await;

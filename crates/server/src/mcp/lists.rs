@@ -6,6 +6,7 @@ use ambit_runtime::Listing;
 
 use super::{
     Request, foreign,
+    own::{self, OwnTool},
     refusal::{Refusal, Result},
     respond::{self, Response},
     wait,
@@ -15,13 +16,21 @@ use super::{
 const PAGE_ITEMS: usize = 1000;
 const CURSOR_LIFETIME: Span = Span::hours(1);
 
+enum Listed<'p> {
+    Wait,
+    Own(OwnTool),
+    Upstream(&'p Tool),
+}
+
 pub(super) fn tools(request: &Request<'_>) -> Result<Response> {
     let policy = request.caller.policy();
-    let own = wait::is_offered(request.caller).then_some(None);
-    let tools = own.into_iter().chain(request.caller.shown_tools(&policy).into_iter().map(Some));
+    let wait = wait::is_offered(request.caller).then_some(Listed::Wait);
+    let own = wait.into_iter().chain(own::offered(request.caller).map(Listed::Own));
+    let tools = own.chain(request.caller.shown_tools(&policy).into_iter().map(Listed::Upstream));
     page(request, "tools", tools, |out, tool| match tool {
-        Some(tool) => write_tool(out, tool),
-        None => wait::write_definition(out),
+        Listed::Wait => wait::write_definition(out),
+        Listed::Own(tool) => tool.write_definition(out),
+        Listed::Upstream(tool) => write_tool(out, tool),
     })
 }
 

@@ -1,6 +1,6 @@
 //! A call's answer, as the `result` or `error` of a message.
 
-use ambit_core::{Reason, Status, judge::Operation};
+use ambit_core::{Reason, Status, config::Content, judge::Operation};
 use ambit_mcp::{Era, ErrorObject, RawObject, code, write::Members};
 use ambit_runtime::{
     Caller,
@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 use super::{advice, foreign, respond, wait};
 
 const DECISION: &str = "ambit/decision";
+const CONTENT: &str = "ambit/content";
 /// For a read of a resource or prompt, which has no `isError`. JSON-RPC reserves lower codes.
 const DID_NOT_RUN: i64 = -31000;
 
@@ -34,7 +35,7 @@ impl Audience<'_> {
     pub fn write_answer(self, message: &mut Members, answer: &Answer) -> Wrote {
         let Answer { decision, result, error, .. } = answer;
         if let Some(result) = result {
-            self.write_result(message, decision, result);
+            self.write_result(message, answer, result);
             Wrote::Result
         } else if let Some(error) = error.as_deref().and_then(ErrorObject::parse) {
             write_error(message, self.own_code(error.code), &error.message, decision, error.data);
@@ -74,7 +75,7 @@ impl Audience<'_> {
     }
 
     /// Scans the upstream's result once, and copies it once.
-    fn write_result(self, message: &mut Members, decision: &Decision, theirs: &RawValue) {
+    fn write_result(self, message: &mut Members, answer: &Answer, theirs: &RawValue) {
         let theirs = RawObject::parse(theirs).unwrap_or_default();
         message.object("result", |result| {
             respond::mark_complete(result, self.era);
@@ -84,7 +85,7 @@ impl Audience<'_> {
             if self.operation == Operation::Resource {
                 respond::forbid_caching(result, self.era);
             }
-            write_meta(result, decision, &theirs.meta());
+            write_labelled_meta(result, &answer.decision, Some(answer.content), &theirs.meta());
         });
     }
 
@@ -112,11 +113,24 @@ impl Audience<'_> {
 }
 
 pub(super) fn write_meta(result: &mut Members, decision: &Decision, theirs: &RawObject<'_>) {
+    write_labelled_meta(result, decision, None, theirs);
+}
+
+/// `content` says how far the result can be relied on.
+pub(super) fn write_labelled_meta(
+    result: &mut Members,
+    decision: &Decision,
+    content: Option<Content>,
+    theirs: &RawObject<'_>,
+) {
     result.object(foreign::META, |meta| {
         for (key, value) in theirs.iter().filter(|(key, _)| foreign::may_be_in_meta(key)) {
             meta.raw(key, value);
         }
         meta.value(DECISION, decision);
+        if let Some(content) = content {
+            meta.value(CONTENT, &content);
+        }
     });
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ambit_core::judge::Operation;
+use ambit_core::{config::Content, judge::Operation};
 use ambit_runtime::{
     CallRequest, Caller, Step,
     api::{Answer, Decision},
@@ -32,7 +32,10 @@ struct MakeCall {
 struct Called {
     #[serde(flatten)]
     decision: Decision,
-    /// The upstream's MCP result, untouched.
+    /// How far the result can be relied on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    content: Option<Content>,
+    /// The upstream's MCP result, untouched unless it is fenced.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
     result: Option<Box<RawValue>>,
@@ -81,9 +84,10 @@ async fn decide(caller: &Caller, call: CallRequest) -> Result<Answer, Refusal> {
     }
 }
 
-fn written(Answer { decision, result, error, .. }: Answer) -> Response {
+fn written(Answer { decision, result, error, content, .. }: Answer) -> Response {
+    let content = result.is_some().then_some(content);
     let mut body = Vec::with_capacity(256 + result.as_ref().map_or(0, |raw| raw.get().len()));
-    ambit_mcp::write::value(&mut body, &Called { decision, result, error });
+    ambit_mcp::write::value(&mut body, &Called { decision, content, result, error });
     let mut response = Response::new(body.into());
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response

@@ -1,8 +1,9 @@
 //! `Idempotency-Key` for every POST but a call, whose key the runtime enforces with admission.
 
 use ambit_core::{Digest, Span, TokenId};
-use ambit_runtime::{Caller, Code, Error};
+use ambit_runtime::{Caller, Code, Error, api::Opened};
 use axum::{
+    Json,
     body::HttpBody,
     response::{IntoResponse, Response},
 };
@@ -39,6 +40,16 @@ pub(super) fn key(headers: &HeaderMap) -> Result<Option<String>, Refusal> {
 #[derive(Clone, Copy)]
 pub(super) struct Issued(pub TokenId);
 
+/// Marks an answer that opened a session, and is what may be stored of it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Seated(Box<Opened>);
+
+impl Seated {
+    pub fn of(opened: Opened) -> Self {
+        Self(Box::new(Opened { token: String::new(), ..opened }))
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Memo {
     request: Digest,
@@ -50,6 +61,7 @@ enum Stage {
     InFlight,
     Answered { status: u16, body: String },
     Issued(TokenId),
+    Seated(Seated),
 }
 
 pub(super) struct Attempt<'a> {
@@ -82,6 +94,10 @@ impl<'a> Attempt<'a> {
                 Stage::InFlight => Err(in_flight()),
                 Stage::Answered { status, body } => Ok(replay(status, body)),
                 Stage::Issued(token) => self.rotate(token, handler).await,
+                Stage::Seated(Seated(opened)) => {
+                    let token = self.caller.rotate_session_token(opened.session_id).await?;
+                    Ok(Json(Opened { token, ..*opened }).into_response())
+                }
             },
             _ => {
                 let why = format!("this {HEADER} was used for another request; choose a new one");
@@ -115,9 +131,10 @@ impl<'a> Attempt<'a> {
         let (parts, body) = response.into_parts();
         // The answer is in memory, so reading it cannot fail.
         let body = axum::body::to_bytes(body, usize::MAX).await.unwrap_or_default();
-        let memo = self.memo(match parts.extensions.get() {
-            Some(Issued(token)) => Stage::Issued(*token),
-            None => Stage::Answered {
+        let memo = self.memo(match (parts.extensions.get(), parts.extensions.get::<Seated>()) {
+            (Some(Issued(token)), _) => Stage::Issued(*token),
+            (None, Some(seated)) => Stage::Seated(seated.clone()),
+            (None, None) => Stage::Answered {
                 status: parts.status.as_u16(),
                 body: String::from_utf8_lossy(&body).into_owned(),
             },

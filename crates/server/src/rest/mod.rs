@@ -9,9 +9,12 @@ mod health;
 mod idempotency;
 mod input;
 mod ledger;
+mod memory;
 mod openapi;
 mod refusal;
+mod sessions;
 mod stops;
+mod tasks;
 mod tokens;
 
 use std::sync::Arc;
@@ -58,6 +61,7 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
     OpenApiRouter::with_openapi(openapi::Document::openapi())
         .routes(routes!(health::health))
         .routes(routes!(health::readiness))
+        .routes(routes!(sessions::get_packet_keys))
         .routes(routes!(call::make_call))
         .routes(guarded("call.list", routes!(calls::list_calls)))
         .routes(guarded("call.read", routes!(calls::get_call)))
@@ -70,6 +74,21 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(guarded("stop.list", routes!(stops::list_stops)))
         .routes(guarded("stop.lift", routes!(stops::lift_stop)))
         .routes(guarded("lift.list", routes!(stops::list_lifts)))
+        .routes(guarded("task.create", routes!(tasks::create_task)))
+        .routes(guarded("task.list", routes!(tasks::list_tasks)))
+        .routes(guarded("task.read", routes!(tasks::get_task)))
+        .routes(guarded("task.retry", routes!(tasks::retry_task)))
+        .routes(guarded("task.complete", routes!(tasks::complete_task)))
+        .routes(guarded("session.open", routes!(sessions::open_session)))
+        .routes(guarded("session.claim", routes!(sessions::claim_task)))
+        .routes(guarded("session.delegate", routes!(sessions::delegate)))
+        .routes(guarded("session.read", routes!(sessions::get_session)))
+        .routes(guarded("session.packet", routes!(sessions::get_packet)))
+        .routes(guarded("session.end", routes!(sessions::end_session)))
+        .routes(guarded("history.reset", routes!(sessions::reset_history)))
+        .routes(guarded("memory.store", routes!(memory::remember)))
+        .routes(guarded("memory.search", routes!(memory::recall)))
+        .routes(guarded("content.report", routes!(memory::report)))
         .routes(guarded("agent.register", routes!(agents::register_agent)))
         .routes(guarded("agent.reach", routes!(agents::get_reach)))
         .routes(guarded("agent.list", routes!(agents::list_agents)))

@@ -35,7 +35,7 @@ impl Modify for Conventions {
             {
                 let needs = group.map(|_| SecurityRequirement::new(SCHEME, [""; 0]));
                 operation.security = Some(needs.into_iter().collect());
-                operation.tags = Some(vec![group.unwrap_or("health").to_owned()]);
+                operation.tags = Some(vec![group.unwrap_or("public").to_owned()]);
                 may_refuse(operation);
             }
         }
