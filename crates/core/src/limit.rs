@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Amount, Key, Name, Span, Time};
 
-/// Charges this share of the window apart are kept as one, which counts until the last of them
+/// Charges in one such part of the window are kept as one, which counts until the last of them
 /// would. So a row stays small, and a limit is never exceeded.
 const PARTS_OF_A_WINDOW: i64 = 1000;
 
@@ -22,8 +22,8 @@ pub struct Charge {
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Window {
-    /// Oldest first: the times of its first and last charge, and their sum.
-    settled: Vec<(Time, Time, Amount)>,
+    /// For each part: the time of its last charge, and their sum.
+    settled: Vec<(Time, Amount)>,
     /// By call. These count for as long as their outcome is open, and may yet be given back.
     open: BTreeMap<u64, (Time, Amount)>,
     /// As it was at the latest charge.
@@ -35,7 +35,7 @@ impl Window {
         let settled = self
             .settled
             .iter()
-            .filter(|(_, last, _)| now < *last + charge.window)
+            .filter(|(last, _)| now < *last + charge.window)
             .map(|(.., sum)| *sum);
         settled
             .chain(self.open.values().map(|(_, amount)| *amount))
@@ -44,7 +44,7 @@ impl Window {
     }
 
     pub fn reserve(&mut self, call: u64, charge: &Charge, now: Time) {
-        self.settled.retain(|(_, last, _)| now < *last + charge.window);
+        self.settled.retain(|(last, _)| now < *last + charge.window);
         self.open.insert(call, (now, charge.amount));
         self.length = Some(charge.window);
     }
@@ -53,17 +53,16 @@ impl Window {
     pub fn settle(&mut self, call: u64, happened: bool) {
         let Some((at, amount)) = self.open.remove(&call).filter(|_| happened) else { return };
         let part = self.length.map_or(0, |length| (Time(0) + length).0 / PARTS_OF_A_WINDOW);
-        match self.settled.last_mut() {
-            Some((first, last, sum)) if at.0 - first.0 <= part => {
-                (*last, *sum) = (at.max(*last), sum.plus(amount))
-            }
-            _ => self.settled.push((at, at, amount)),
+        let part_of = |time: Time| time.0 / part.max(1);
+        match self.settled.iter_mut().rev().find(|(last, _)| part_of(*last) == part_of(at)) {
+            Some((last, sum)) => (*last, *sum) = (at.max(*last), sum.plus(amount)),
+            None => self.settled.push((at, amount)),
         }
     }
 
     /// When nothing in it counts any more.
     pub fn empty_at(&self) -> Option<Time> {
-        let last = self.settled.iter().map(|(_, last, _)| *last).max().unwrap_or_default();
+        let last = self.settled.iter().map(|(last, _)| *last).max().unwrap_or_default();
         self.open.is_empty().then(|| last + self.length.unwrap_or(Span::ZERO))
     }
 }

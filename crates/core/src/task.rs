@@ -151,9 +151,10 @@ impl TaskSession {
 pub fn history_name(by: &Actor, session: Option<SessionId>, task: Option<&Labels>) -> Name {
     let root =
         task.and_then(|task| task.delegated_by.first().map(|root| root.session_id).or(session));
-    // No caller's name has a colon.
-    root.map_or_else(
-        || by.agent().cloned().unwrap_or_else(|| by.name().into()),
-        |root| format!(":{root}").into(),
-    )
+    root.map_or_else(|| by.agent().cloned().unwrap_or_else(|| by.name().into()), chain_history_name)
+}
+
+/// No caller's name has a colon.
+pub(crate) fn chain_history_name(first: SessionId) -> Name {
+    format!(":{first}").into()
 }

@@ -10,7 +10,7 @@ use super::{
 use crate::{
     Actor, CallId, Key, Level, Name, NodeId, Reason, SessionId, Span, Status, Verdict, Via,
     call::Call,
-    config::AgentConfig,
+    config::{AgentConfig, Content},
     event::{Asked, Attached, Cause, Event, Hold, Sealed},
     history::History,
     judge::Judgement,
@@ -168,12 +168,16 @@ fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
         return open(rows, ask, Decision::denied(named, Reason::SessionEnded.into()));
     };
     let session = seat.id().or(named.filter(|_| ask.lookup));
-    let repeat = ask.repeat.filter(|_| ask.judged.judgement.target.is_effect());
-    if let Some((_, earlier)) = repeat.map(|key| claimant(rows, key)).transpose()?.flatten() {
-        return join(rows, earlier, &ask);
-    }
     let history_name =
         history_name(&ask.principal.actor, session, packet.as_deref().map(|packet| &packet.labels));
+    let repeat = ask.repeat.filter(|_| ask.judged.judgement.target.is_effect());
+    if let Some((_, earlier)) = repeat.map(|key| claimant(rows, key)).transpose()?.flatten() {
+        // It may be another session's call, whose result this one is about to read.
+        if earlier.asked.content != Content::Trusted && earlier.asked.session != session {
+            spend::mark_untrusted(rows, &history_name)?;
+        }
+        return join(rows, earlier, &ask);
+    }
     let history = rows.history(&history_name)?.unwrap_or_default();
     ask.judged.consider(&history);
     if let Some(cause) = ask.judged.denial(rows, &history)?.or_else(|| seat.exhaustion(&ask.judged))

@@ -24,7 +24,7 @@ pub use settle::{abandon, answer, deliver, expire, forget, interrupt, lost, ques
 pub use spend::{count_completed, expire_window, mark_untrusted};
 pub use task::{
     Opening, abandon_session, create_task, current_session, decide_task, end_session, open_session,
-    rotate_session_token, start_session,
+    revoke_session, rotate_session_token, start_session,
 };
 
 use crate::{

@@ -242,6 +242,14 @@ pub fn rotate_session_token(
     Ok(())
 }
 
+/// For a restore, which cannot know whether the session ended, or lost its token, after the backup.
+pub fn revoke_session(rows: &mut dyn Rows, id: SessionId) -> Step<()> {
+    let session = session_at_boundary(rows, id)?;
+    // No secret has this hash.
+    put(rows, TaskSession { token: Digest([0; 32]), ..session });
+    Ok(())
+}
+
 /// Ends a session whose packet could not be made.
 pub fn abandon_session(
     rows: &mut dyn Rows,

@@ -103,7 +103,7 @@ pub struct TaskTypeConfig {
     /// By name or pattern. An agent gets those that it is granted too.
     pub tools: Vec<String>,
     pub outputs: Vec<Name>,
-    /// Tools, or names under `history`, that must have completed before a session can.
+    /// Tools, or names under `history`, that must have completed for the task before a session can.
     pub requires: Vec<Name>,
     pub budget: TaskBudget,
     /// After this many sessions have not completed it, a task goes to a person. Default: 3.

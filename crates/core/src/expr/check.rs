@@ -49,6 +49,7 @@ const TIMESTAMP: &str = "google.protobuf.Timestamp";
 pub enum Wanted {
     Condition,
     Key,
+    Amount,
     Any,
 }
 
@@ -68,6 +69,8 @@ pub(super) fn contradictions(
             && !result.may_be(&["string", "int", "uint", "double", "bool", "list"])
         {
             checker.errors.push(format!("{result} cannot serve as a key"));
+        } else if wanted == Wanted::Amount && !result.may_be(&["string", "int", "uint", "double"]) {
+            checker.errors.push(format!("{result} is not an amount"));
         }
         found.append(&mut checker.errors);
         for (comparison, message) in checker.impossible {

@@ -103,7 +103,7 @@ fn exactly(
         .ok_or_else(inexact)
 }
 
-/// A quotient need not end, so it is rounded to nine places.
+/// A quotient need not end, so it is rounded to nine places, and to the digits that a double holds.
 fn divide(left: Value, right: Value) -> cel::ResolveResult {
-    exactly(left, right, |a, b| Some(a.checked_div(b)?.round_dp(9)), |a, b| a / b)
+    exactly(left, right, |a, b| a.checked_div(b)?.round_dp(9).round_sf(15), |a, b| a / b)
 }

@@ -1,4 +1,4 @@
-//! The functions that a rule can call: CEL's own, its string, list and math libraries, and `under`.
+//! The functions that a rule can call: CEL's own, its string, set and math libraries, and `under`.
 
 use std::{
     collections::HashMap,
@@ -32,6 +32,7 @@ fn environment() -> Result<Env, DeclarationError> {
     env.add_extension(extensions::strings)?;
     env.add_extension(extensions::sets)?;
     env.add_extension(extensions::math)?;
+    env.add_extension(extensions::two_var_comprehensions)?;
     cel::add_member_overload!(env, fn under: (CelString, CelString) -> Result<CelBool>)?;
     cel::add_member_overload!(env, fn matches: (CelString, CelString) -> Result<CelBool>,
         name = "@matches")?;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::{Map, Value};
 
+use super::Situation;
 use crate::{
     CallId, Name, Time,
     expr::{Expression, Scope},
@@ -89,11 +90,18 @@ pub(crate) fn resolve<'n>(
     policy: &Policy,
     names: impl IntoIterator<Item = &'n Name>,
     scope: &mut Scope,
-    looked: &Looked,
-    now: Time,
+    situation: &Situation<'_>,
 ) -> Resolved {
-    let mut resolver =
-        Resolver { policy, scope, looked, now, resolved: Resolved::default(), tried: Vec::new() };
+    let Situation { looked, supposed, now, .. } = *situation;
+    let mut resolver = Resolver {
+        policy,
+        scope,
+        looked,
+        supposed,
+        now,
+        resolved: Resolved::default(),
+        tried: Vec::new(),
+    };
     names.into_iter().for_each(|name| resolver.fact(name));
     resolver.publish();
     resolver.resolved
@@ -103,11 +111,13 @@ struct Resolver<'a> {
     policy: &'a Policy,
     scope: &'a mut Scope,
     looked: &'a Looked,
+    supposed: Option<&'a Map<String, Value>>,
     now: Time,
     resolved: Resolved,
     tried: Vec<Name>,
 }
 
+const NO_VALUE: &str = "its source has no value for it";
 const UNWORKABLE: &str = "it cannot be worked out for this call";
 
 impl Resolver<'_> {
@@ -127,23 +137,35 @@ impl Resolver<'_> {
             self.resolved.missing.insert(name.clone(), "the policy no longer has it");
             return;
         };
-        fact.builds_on.iter().for_each(|earlier| self.fact(earlier));
-        let outcome =
-            if fact.builds_on.iter().any(|earlier| self.resolved.missing.contains_key(earlier)) {
-                Err("a fact that it builds on is missing")
-            } else if fact.builds_on.iter().all(|earlier| self.resolved.found.contains_key(earlier))
-            {
-                if !fact.builds_on.is_empty() {
-                    self.publish();
-                }
-                self.work_out(fact)
-            } else {
-                Ok(None)
-            };
+        let outcome = match self.supposed.and_then(|supposed| supposed.get(&**name)) {
+            Some(Value::Null) => Err(NO_VALUE),
+            Some(value) => Ok(Some(Found {
+                value: value.clone(),
+                as_of: self.now,
+                version: None,
+                evidence: Vec::new(),
+            })),
+            None => self.build(fact),
+        };
         match outcome {
             Ok(found) => self.resolved.found.extend(found.map(|found| (name.clone(), found))),
             Err(why) => drop(self.resolved.missing.insert(name.clone(), why)),
         }
+    }
+
+    /// Works it out after the facts that it builds on.
+    fn build(&mut self, fact: &Fact) -> Result<Option<Found>, &'static str> {
+        fact.builds_on.iter().for_each(|earlier| self.fact(earlier));
+        if fact.builds_on.iter().any(|earlier| self.resolved.missing.contains_key(earlier)) {
+            return Err("a fact that it builds on is missing");
+        }
+        if !fact.builds_on.iter().all(|earlier| self.resolved.found.contains_key(earlier)) {
+            return Ok(None);
+        }
+        if !fact.builds_on.is_empty() {
+            self.publish();
+        }
+        self.work_out(fact)
     }
 
     /// None while lookups are lacking.
@@ -209,7 +231,7 @@ impl Resolver<'_> {
         }
         let value = Some(part(&fact.value)?.unwrap_or_else(|| result.clone()))
             .filter(|value| !value.is_null());
-        let value = value.ok_or("its source has no value for it")?;
+        let value = value.ok_or(NO_VALUE)?;
         Ok(Some(Found { value, as_of, version: part(&fact.version)?, evidence: vec![*call] }))
     }
 }

@@ -203,6 +203,8 @@ pub struct Situation<'a> {
     /// For a session on a task.
     pub packet: Option<&'a Packet>,
     pub looked: &'a Looked,
+    /// For a policy test: the values of facts, in place of their lookups.
+    pub supposed: Option<&'a serde_json::Map<String, serde_json::Value>>,
     pub key: Keyed<'a>,
 }
 
@@ -212,7 +214,7 @@ impl From<Time> for Situation<'_> {
         static NOTHING: std::sync::LazyLock<Looked> = std::sync::LazyLock::new(Looked::new);
         let key: Keyed<'static> =
             &|purpose, parts| Key::from(Digest::of(&[format!("{purpose}{parts:?}").as_bytes()]));
-        Self { now, packet: None, looked: &NOTHING, key }
+        Self { now, packet: None, looked: &NOTHING, supposed: None, key }
     }
 }
 

@@ -35,6 +35,16 @@ impl Judgement {
         self.later.iter().any(|later| !later.rules.is_empty())
     }
 
+    /// The marks that `consider` will read.
+    pub fn marks_read(&self) -> impl Iterator<Item = &(Name, Key)> {
+        self.later.iter().flat_map(|later| &later.read)
+    }
+
+    pub fn reads_untrusted_mark(&self) -> bool {
+        let mut rules = self.later.iter().flat_map(|later| &later.rules);
+        rules.any(|rule| rule.require.reads().has(Variable::Session))
+    }
+
     /// Applies the rules that read history. Admit does this, since only there do calls have an order.
     pub fn consider(&mut self, history: &History) {
         for later in self.later.clone().iter().filter(|later| !later.rules.is_empty()) {
@@ -168,7 +178,10 @@ pub(super) fn apply(
             "limit",
             &[config.name.as_bytes(), &value(limit.per.as_ref(), &what)?.unwrap_or_default()],
         );
-        if judgement.charges.iter().all(|charge| charge.key != key) {
+        // Each agent of a chain is judged, and the call is charged once, at the most that any owes.
+        if let Some(charge) = judgement.charges.iter_mut().find(|charge| charge.key == key) {
+            charge.amount = charge.amount.max(amount);
+        } else {
             judgement.charges.push(Charge {
                 limit: config.name.clone(),
                 key,

@@ -90,10 +90,7 @@ fn judge_as(
     let mut scope = scope?;
     let needs_facts = !tool.reads.facts.is_empty();
     let facts = needs_facts.then(|| {
-        found(
-            judgement,
-            facts::resolve(policy, &tool.reads.facts, &mut scope, situation.looked, situation.now),
-        )
+        found(judgement, facts::resolve(policy, &tool.reads.facts, &mut scope, situation))
     });
     let facts = facts.transpose().map(drop);
     if tool.subject.as_ref().is_some_and(|subject| !subject.reads().facts.is_empty()) {
@@ -155,7 +152,7 @@ pub fn packet_facts<'n>(
     let mut reads = Reads::default();
     names.clone().filter_map(|name| policy.fact(name)).for_each(|fact| reads.merge(&fact.reads));
     match scope(policy, &reads, None, by, situation) {
-        Ok(mut scope) => facts::resolve(policy, names, &mut scope, situation.looked, situation.now),
+        Ok(mut scope) => facts::resolve(policy, names, &mut scope, situation),
         Err(_) => Resolved {
             missing: names.map(|name| (name.clone(), "it cannot be worked out")).collect(),
             ..Resolved::default()
@@ -174,16 +171,7 @@ pub fn recorded_lookups(
             (policy.tool(attempt.name)?, arguments::read(attempt.arguments).ok()?);
         let mut scope =
             scope(policy, &tool.reads, Some((tool, &arguments)), attempt.by, situation).ok()?;
-        Some(
-            facts::resolve(
-                policy,
-                &tool.config.record,
-                &mut scope,
-                situation.looked,
-                situation.now,
-            )
-            .lacking,
-        )
+        Some(facts::resolve(policy, &tool.config.record, &mut scope, situation).lacking)
     };
     lookups().unwrap_or_default()
 }

@@ -176,11 +176,11 @@ pub(super) fn attach_limits(
             );
         }
         let covered = listed.select(&limit.tools, &["limits", name, "tools"], findings);
-        let mut part = |source: &Option<String>, key| {
+        let mut part = |source: &Option<String>, wanted, key| {
             checked(
                 source,
                 &[],
-                Wanted::Key,
+                wanted,
                 &["limits", name, key],
                 (config, tools, &covered),
                 findings,
@@ -188,8 +188,8 @@ pub(super) fn attach_limits(
         };
         let limit = Arc::new(Limit {
             config: limit.clone(),
-            per: part(&limit.per, "per"),
-            sum: part(&limit.sum, "sum"),
+            per: part(&limit.per, Wanted::Key, "per"),
+            sum: part(&limit.sum, Wanted::Amount, "sum"),
         });
         each_covered(tools, &covered, |tool| {
             limit.per.iter().chain(&limit.sum).for_each(|expression| tool.reads.add(expression));
@@ -233,6 +233,16 @@ pub(super) fn attach_marks(
         let of_tool = MarkConfig { tools: vec![name.to_string()], when: None, per: None };
         let (mark, path) = match config.history.get(&name) {
             Some(mark) => (mark, vec!["history", &*name, "tools"]),
+            None if !tools.iter().any(|tool| tool.name == name) => {
+                let known = config.history.keys().chain(tools.iter().map(|tool| &tool.name));
+                let hint = near::hint(&name, known);
+                let path: Vec<_> = used_at.iter().map(String::as_str).collect();
+                findings.error(
+                    &path,
+                    format!("`{name}` is neither under `history` nor a listed tool{hint}"),
+                );
+                continue;
+            }
             None => (&of_tool, used_at.iter().map(String::as_str).collect()),
         };
         let covered = listed.select(&mark.tools, &path, findings);

@@ -4,10 +4,17 @@
 
 mod approvals;
 mod endings;
+mod facts;
+mod history;
 mod licenses;
+mod limits;
 mod memory;
+mod office;
 mod order;
+mod packets;
 mod properties;
 mod repeats;
 mod run_by_caller;
+mod simulation;
+mod tasks;
 mod world;

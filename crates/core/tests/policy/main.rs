@@ -15,3 +15,4 @@ mod shop;
 mod tiers;
 mod tightening;
 mod tools;
+mod work;

@@ -75,6 +75,7 @@ impl Caller {
             now,
             packet: self.packet(),
             looked,
+            supposed: None,
             key: &|purpose, parts| self.tenant.vault.key(purpose, parts),
         })
     }

@@ -141,6 +141,7 @@ impl Sides {
                     now: recorded.at,
                     packet: seat.as_ref().map(|seat| &*seat.packet),
                     looked: &looked,
+                    supposed: None,
                     key: &|purpose, parts| vault.key(purpose, parts),
                 };
                 let say = |policy: &Policy| {
