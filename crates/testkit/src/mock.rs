@@ -135,6 +135,11 @@ impl Mock {
         self.requests(if by_hanging_up { DISCONNECTED } else { "notifications/cancelled" }).len()
     }
 
+    /// HTTP only. From now on every tool call gets the result that `script` gives.
+    pub fn answer_with(&self, script: impl Fn(&Received) -> Value + Send + 'static) {
+        *self.http_server().server.script.lock() = Some(Box::new(script));
+    }
+
     /// HTTP only. Sends `list_changed` for `tools`, `resources` or `prompts`.
     pub fn announce(&self, list: &str) {
         self.http_server().server.announce(list);

@@ -31,6 +31,9 @@ pub(crate) type Outbox = mpsc::UnboundedSender<Out>;
 /// The members of a result, as JSON text without the braces; or an error's code and message.
 pub(crate) type Outcome = Result<String, (i64, String)>;
 
+/// Gives the whole result of a tool call.
+pub(crate) type Script = Box<dyn Fn(&Received) -> Value + Send>;
+
 pub(crate) struct Server {
     pub options: Options,
     /// A JSON array. Anything else makes `tools/list` fail.
@@ -39,6 +42,7 @@ pub(crate) struct Server {
     pub received: Mutex<Vec<Received>>,
     pub call_count: AtomicUsize,
     pub counters: Mutex<HashMap<String, u64>>,
+    pub script: Mutex<Option<Script>>,
     /// Who waits for what: a request for its cancellation, a question for its response.
     waiting: Mutex<HashMap<(String, String), oneshot::Sender<Value>>>,
     log: Option<File>,
@@ -53,6 +57,7 @@ impl Server {
             received: Mutex::default(),
             call_count: AtomicUsize::new(0),
             counters: Mutex::default(),
+            script: Mutex::default(),
             waiting: Mutex::default(),
             log,
         })

@@ -23,6 +23,9 @@ pub fn builtin_tools() -> Vec<Value> {
 
 /// `None` if the call gets no ordinary answer.
 pub(crate) async fn call(server: &Server, request: &Received, out: &Outbox) -> Option<Outcome> {
+    if let Some(script) = &*server.script.lock() {
+        return Some(Ok(members(&script(request))));
+    }
     let arguments = request.param("arguments");
     let number = |key: &str, default: u64| arguments[key].as_u64().unwrap_or(default);
     let string = |key: &str, default: &str| arguments[key].as_str().unwrap_or(default).to_owned();
