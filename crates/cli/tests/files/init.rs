@@ -85,6 +85,9 @@ async fn every_clients_spelling_gives_the_same_working_policy() {
             Some("Bearer t0ken")
         );
         let written = folder.read("ambit.yaml");
+        // Only `crm_tag` says that it is closed-world.
+        assert!(written.contains("{ tier: read, content: fenced }"), "{written}");
+        assert!(written.contains("{ tier: reversible }"), "{written}");
         assert!(
             written.contains("\"Bearer ${T}\"") && written.contains("proof: token"),
             "{written}"

@@ -75,3 +75,50 @@ async fn numbers_reach_the_judge_digit_for_digit() {
         test(&[&row(odd, "hold")]).await.refused("write this number as JSON does");
     }
 }
+
+#[tokio::test]
+async fn a_row_passes_only_with_the_task_facts_and_history_that_its_call_needs() {
+    let folder = Folder::shop();
+    let policy = "\
+upstreams: { shop: { command: shop } }
+tools: { shop_refund: { tier: external }, shop_tag: { tier: read } }
+facts: { order: { tool: shop_tag, args: { id: task.subject } } }
+rules:
+  - { name: paid, tools: [shop_refund], require: args.amount <= facts.order.paid }
+  - { name: clean, tools: [shop_refund], require: 'history.shop_tag.started == 0 || !session.untrusted' }
+limits: [{ name: daily, tools: [shop_refund], sum: args.amount, max: 50, window: 1d }]
+ceilings: { channel: { desk: act, chat: draft } }
+task_types: { job: { tools: [shop_refund] } }
+agents: { support: { tools: [shop_*], task_types: [job] } }";
+    folder.write("ambit.yaml", policy);
+    let (task, facts) =
+        ("task: { type: job, subject: a, channel: desk },", "facts: { order: { paid: 99 } },");
+    let history = "history: { shop_tag: { completed: 1 } },";
+    let row = format!(
+        "agent: support, tool: shop_refund, arguments: {{ amount: 20 }}, {task} {facts} {history} untrusted: false,"
+    );
+    for (from, to, expect, refusal) in [
+        ("", "", "hold", None),
+        ("paid: 99", "paid: 19.99", "deny, rule: paid", None),
+        ("false", "true", "deny, rule: clean", None),
+        ("desk", "chat", "deny, reason: above_level", None),
+        ("amount: 20", "amount: 51", "deny, rule: daily", None),
+        ("{ paid: 99 }", "null", "deny, reason: missing_facts", None),
+        (task, "", "deny", Some("needs a `task`")),
+        (facts, "", "deny, reason: missing_facts", Some("does not give `facts.order`")),
+        (history, "", "hold", Some("does not give `history.shop_tag`")),
+        ("untrusted: false,", "", "hold", Some("does not give `untrusted`")),
+        ("paid: 99", "payed: 1", "deny, rule: paid", Some("reason: rule_error")),
+        ("order:", "ordr:", "deny", Some("did you mean `order`?")),
+        ("shop_tag:", "shop_tags:", "hold", Some("there is no history `shop_tags`")),
+        ("desk", "desks", "deny", Some("did you mean `desk`?")),
+    ] {
+        let row = row.replacen(from, to, 1);
+        folder.write("ambit.test.yaml", format!("tests: [{{ {row} expect: {expect} }}]"));
+        let ran = folder.ambit("test").await;
+        match refusal {
+            Some(saying) => ran.refused(saying),
+            None => assert!(ran.success().ends_with("1 passed, 0 failed.\n")),
+        }
+    }
+}

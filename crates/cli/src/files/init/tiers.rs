@@ -21,6 +21,8 @@ const DESTROYING: &str = "delet* remov* drop* destroy* purg* eras* truncat* wipe
 pub struct Proposal {
     pub tier: Tier,
     pub why: &'static str,
+    /// Its results may hold anyone's words. In MCP a tool is open-world unless it says otherwise.
+    pub is_open_world: bool,
 }
 
 pub fn propose(tool: &Definition) -> Proposal {
@@ -44,9 +46,13 @@ pub fn propose(tool: &Definition) -> Proposal {
     let about_money =
         name.has_any(MONEY) || name.has_any(MONEY_IN_A_NAME) || description.has_any(MONEY);
     if tier < Tier::External && about_money && !(tier == Tier::Read && plainly_looks(&name)) {
-        return Proposal { tier: Tier::External, why: "may move money" };
+        return Proposal {
+            tier: Tier::External,
+            why: "may move money",
+            is_open_world: !closed_world,
+        };
     }
-    Proposal { tier, why }
+    Proposal { tier, why, is_open_world: !closed_world }
 }
 
 /// `get_refund` and `payments_list` do; `refund_list` and `get_and_pay` may not.

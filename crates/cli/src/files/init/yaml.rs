@@ -34,7 +34,7 @@ const TIERS: &str = "\
 
 const PROPOSED: &str = "\
 # These tiers are proposed from what each server says about itself, which proves nothing.
-# Read every line.
+# Read every line. `content: fenced` wraps what an open-world tool returns as data.
 ";
 
 const EXAMPLE_UPSTREAMS: &str = r#"# MCP servers, in the shape of a client's `mcpServers`. After adding one, run `ambit lock`.
@@ -121,8 +121,9 @@ fn tools(upstream: &Upstream) -> String {
     tools.sort_by_key(|tool| tool.proposal.as_ref().map_or(Tier::Rules, |proposal| proposal.tier));
     let width = tools.iter().map(|tool| tool.name.len()).max().unwrap_or(0) + 1;
     let lines = tools.iter().map(|Tool { name, proposal }| match proposal {
-        Ok(Proposal { tier, why }) => {
-            let (key, value) = (scalar(name) + ":", format!("{{ tier: {tier} }}"));
+        Ok(Proposal { tier, why, is_open_world }) => {
+            let content = if *is_open_world { ", content: fenced" } else { "" };
+            let (key, value) = (scalar(name) + ":", format!("{{ tier: {tier}{content} }}"));
             format!("  {key:width$} {value:22}  # {why}\n")
         }
         Err(why) => format!("  # {name} is left out: {why}\n"),

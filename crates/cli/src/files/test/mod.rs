@@ -1,13 +1,14 @@
 //! `ambit test`: a table of calls, run through the real judge.
 
 mod arguments;
+mod given;
 
-use std::{path::Path, process::ExitCode, time::SystemTime};
+use std::{collections::BTreeMap, path::Path, process::ExitCode, time::SystemTime};
 
 use ambit_core::{
     Actor, Level, Name, Reason, Tier, Time, Verdict,
     config::{Problem, Problems, SourceFile, read_yaml},
-    judge::{Attempt, Judgement, Operation, judge},
+    judge::{Attempt, Judgement, Operation, Situation, judge},
     near,
     policy::Policy,
 };
@@ -37,6 +38,11 @@ struct Row {
     person: Option<Name>,
     tool: String,
     arguments: Option<Spanned<arguments::Node>>,
+    task: Option<given::Task>,
+    facts: Option<Spanned<arguments::Node>>,
+    #[serde(default)]
+    history: BTreeMap<Name, given::Counts>,
+    untrusted: Option<bool>,
     licensed: Option<bool>,
     now: Option<Time>,
     expect: Verdict,
@@ -102,7 +108,18 @@ impl Row {
         let arguments = arguments.transpose().map_err(|problem: Problem| problem.to_string())?;
         let arguments = arguments.as_deref().unwrap_or("{}");
         let attempt = Attempt { by: &by, operation: Operation::Tool, name: &self.tool, arguments };
-        let mut judgement = judge(policy, attempt, |_| true, self.now.unwrap_or(clock));
+        let now = self.now.unwrap_or(clock);
+        let packet = self.task.as_ref().map(|task| task.packet(policy, &by, now)).transpose()?;
+        let packet = packet.as_ref();
+        if !policy.is_at_work(&by, packet) && self.reason != Some(Reason::OutOfScope) {
+            return Err(format!("the row needs a `task` that `{}` may take", by.name()));
+        }
+        let facts = given::facts(policy, self.facts.as_ref(), file)?;
+        let situation = Situation { packet, supposed: Some(&facts), ..now.into() };
+        let mut judgement = judge(policy, attempt, |_| true, situation);
+        given::check_facts_suffice(policy, &judgement, &facts)?;
+        given::consider_history(policy, &mut judgement, &self.history, self.untrusted)?;
+        given::apply_unused_limits(&mut judgement, now);
         if self.licensed == Some(false) {
             judgement.limit_to(Level::Propose, Some(Reason::NoEvalRun));
         }
@@ -111,7 +128,10 @@ impl Row {
 
     fn compare(&self, got: &Judgement) -> Result<(), String> {
         let rule = got.objection.as_ref().and_then(|objection| objection.rule.as_ref());
+        // A fact or a task that lacks a part gets the call denied too, and not as the row means.
+        let is_unworkable = matches!(got.reason(), Some(Reason::RuleError | Reason::MissingFacts));
         if self.expect == got.verdict()
+            && (self.reason.is_some() || !is_unworkable)
             && self.reason.is_none_or(|reason| got.reason() == Some(reason))
             && self.rule.as_ref().is_none_or(|expected| rule == Some(expected))
             && self.tier.is_none_or(|tier| got.target.tier == Some(tier))
