@@ -17,14 +17,14 @@ use crate::{
     world::NODE,
 };
 
-const SEEDS: u64 = 30;
+const SEEDS: u64 = 40;
 const STEPS: usize = 400;
 const MORE: &str = r#"
 rules: [{ name: small, tools: [quote, send], require: 'agent.name != "junior" || args.amount < 4' }]
 limits: [{ name: cap, tools: [quote, send], sum: args.amount, max: 12, window: 30m }]"#;
 const EDITS: [(&str, &str); 3] = [
     ("job: {", "job: { requires: [quote],"),
-    ("expires_in: 1h", "expires_in: 1h, idle_for: 30m, tool_calls: 5"),
+    ("expires_in: 1h", "expires_in: 1h, idle_for: 45m, tool_calls: 5"),
     ("clerk: {", "clerk: { budget: { tool_calls: 2 },"),
 ];
 
