@@ -92,10 +92,10 @@ async fn every_clients_spelling_gives_the_same_working_policy() {
             written.contains("\"Bearer ${T}\"") && written.contains("proof: token"),
             "{written}"
         );
-        assert_eq!(
-            folder.ambit("check").await.success(),
-            "ambit.yaml is valid: 5 tools, 0 rules, 1 agent.\n"
-        );
+        let checked = folder.ambit("check").await;
+        let (warning, verdict) = checked.success().split_once('\n').unwrap();
+        assert!(warning.contains("`crm_tag` is reversible and names no fact"), "{warning}");
+        assert_eq!(verdict, "ambit.yaml is valid: 5 tools, 0 rules, 1 agent.\n");
         folder
             .write("ambit.test.yaml", "tests: [{ agent: assistant, tool: crm_tag, expect: run }]");
         folder.ambit("test").await.success();
