@@ -44,8 +44,9 @@ pub fn scope_text(scope_type: ScopeType, scope_ref: &Option<Name>) -> String {
 
 #[derive(Args)]
 pub struct Stop {
-    /// fleet, tenant, agent:NAME, agent_version:NAME@VERSION, model:NAME, upstream:NAME,
-    /// tool:NAME, action:NAME or session:ID
+    /// fleet, tenant, agent:NAME, agent_version:NAME@VERSION, model:NAME, queue:NAME,
+    /// case_type:NAME, task_type:NAME, channel:NAME, upstream:NAME, tool:NAME, action:NAME or
+    /// session:ID
     #[arg(value_name = "SCOPE[:REF]")]
     scope: Scope,
     /// For the record, and for whoever lifts it

@@ -77,6 +77,13 @@ async fn a_tenant_can_require_stated_answers() {
     says(&unstated.refused(422, "invalid_policy"), &["give clerk `owner`"]);
 }
 
+/// What the clerk's contract names.
+const BILLING: (&str, &str) = (
+    "holds:",
+    "facts: { balance: { tool: echo, group: balances } }\n\
+     task_types: { invoice: { queue: billing, tools: [echo] } }\nholds:",
+);
+
 fn clerk() -> Value {
     json!({
         "name": "clerk", "owner": "dana", "adapter": "langgraph", "queues": ["billing"],
@@ -87,7 +94,7 @@ fn clerk() -> Value {
 
 #[tokio::test]
 async fn a_registered_agent_works_and_outlives_apply_until_the_file_defines_it() {
-    let mut firm = Firm::open(&[]).await;
+    let mut firm = Firm::open(&[BILLING]).await;
     for token in [&firm.support, &firm.otto] {
         firm.post(token, "/v1/agents", clerk()).await.refused(403, "forbidden");
     }
@@ -124,7 +131,7 @@ async fn a_registered_agent_works_and_outlives_apply_until_the_file_defines_it()
 
 #[tokio::test]
 async fn registering_waits_for_a_second_owner_like_any_loosening() {
-    let firm = Firm::open(&[SECOND_OWNER]).await;
+    let firm = Firm::open(&[SECOND_OWNER, BILLING]).await;
     let proposed = firm.post(&firm.dana, "/v1/agents", clerk()).await.ok();
     firm.get(&firm.dana, "/v1/agents/clerk").await.refused(404, "not_found");
     let approve = format!("approve {} --yes", text(&proposed["change"]["changeId"]));

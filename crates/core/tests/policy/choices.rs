@@ -17,10 +17,11 @@ upstreams:
   «docs: { command: docs }|»
 tools:
   look: { tier: «read|draft|reversible|external», data: [«|pii»] }
-  tag: { tier: «reversible|read|draft|external|irreversible|rules»«|, once: args.amount|, once: args.urgent» }
+  tag: { tier: «reversible|read|draft|external|irreversible|rules»«|, once: args.amount» }
   refund: { tier: «external|reversible|irreversible», approvals: «1|2»«|, approvers: [omar]»«|, proof: token|, proof: passkey» }
   note:
     tier: «draft|read|reversible|external»
+    «once: args.amount|»
     actions:
       big: { when: args.amount > «2|1», tier: «reversible|read|external|irreversible» }
       «rush: { when: args.urgent, tier: reversible }|rush: { when: args.urgent, tier: external }|rush: { when: args.urgent, tier: draft }|»
@@ -29,6 +30,10 @@ rules:
   - { name: always, tools: [look], require: "true" }
   - { name: «small|modest», tools: [«refund|refund, tag|tag»], require: args.amount <= «2|1|3», else: «deny|hold|quarantine» }
   «|- { name: calm, tools: [note, look], require: '!args.urgent', else: hold }|- { name: calm, tools: [note], require: agent.owner == 'dana' }»
+limits:
+  - { name: always, tools: [look], max: 99, window: 1d }
+  «- { name: daily, tools: [tag, note], sum: args.amount, max: 2, window: 1d }|- { name: daily, tools: [note], sum: args.amount, max: 2, window: 1d }|- { name: daily, tools: [tag, note], sum: args.amount, max: 4, window: 1d }|- { name: daily, tools: [tag, note], max: 2, window: 1d }|»
+task_types: { billing: { tools: [look] } }
 agents:
   bot:
     owner: «dana|olga»

@@ -31,6 +31,9 @@ fn added_rules_lowered_limits_raised_tiers_and_removed_grants_tighten_and_their_
         ("tools: [refund], require", "tools: [refund, tag], require"),
         ("else: deny", "else: quarantine"),
         ("tag: { tier: reversible", "tag: { tier: reversible, once: args.amount"),
+        ("limits:", "limits:\n  - { name: new, tools: [refund], max: 5, window: 1h }"),
+        ("max: 2", "max: 1"),
+        ("max: 2, window: 1d", "max: 2, window: 2d"),
         ("tool_calls: 4", "tool_calls: 3"),
         ("expire_after: 24h", "expire_after: 1h"),
         ("escalation: {", "escalation: { answer_within: 1h"),
@@ -72,6 +75,7 @@ fn what_cannot_be_shown_to_tighten_loosens_both_ways() {
         (r#"version: "1""#, r#"version: "2""#),
         ("model: large", "model: small"),
         ("args.amount <= 2", "args.amount <= 1"),
+        ("sum: args.amount", "per: args.urgent, sum: args.amount"),
         ("expires_in: 1h", "expires_in: 1m"),
         ("command: shop", "command: other"),
         ("docs: { command: docs }", ""),
@@ -88,7 +92,7 @@ fn words_for_people_change_no_decision_and_one_loosening_outweighs_any_tightenin
         ("Helps.", "Assists.", Neutral),
         ("people:", "# Who is who.\npeople:", Neutral),
         ("else: deny", "message: Too much.", Neutral),
-        ("[look, tag, refund, note]\n", "[look]\n    capacity: 2\n", Loosens),
+        ("[look, tag, refund, note]\n", "[look]\n    capacity: 99999\n", Loosens),
     ];
     for (from, to, direction) in table {
         assert_eq!(compared(from, to).direction, direction, "{from} -> {to}");

@@ -73,7 +73,8 @@ fn state() -> impl Strategy<Value = State> {
     let actions = vec!["look", "tag", "refund", "note", "note.big", "note.rush"];
     let counts = select(vec![(5, 5), (12, 20), (19, 20), (50, 50)]);
     let evals = vec((select(vec!["1", "2"]), subsequence(actions, 1..5), counts), 0..3);
-    let (earlier, stops) = (vec(select(every_call()), 0..6), subsequence(STOPS.to_vec(), 0..3));
+    let own: Vec<_> = every_call().into_iter().filter(|(by, ..)| by.name() == "bot").collect();
+    let (earlier, stops) = (vec(select(own), 0..12), subsequence(STOPS.to_vec(), 0..3));
     (earlier, stops, evals, prop::bool::weighted(0.2))
         .prop_map(|(earlier, stops, evals, waived)| State { earlier, stops, evals, waived })
 }
@@ -219,7 +220,7 @@ fn whatever_is_called_a_tightening_eases_no_call_in_any_state() {
     });
     outcome.unwrap_or_else(|failure| panic!("seed {SEED}: {failure}"));
     let seen = seen.into_inner();
-    let wanted = "tightens, an easing, stopped, no_eval_run, budget_exhausted, duplicate, rule";
+    let wanted = "tightens, an easing, stopped, no_eval_run, budget_exhausted, limit_reached, duplicate, rule";
     for met in wanted.split(", ") {
         assert!(seen.get(met).is_some_and(|count| *count >= 5), "{met} is rare: {seen:?}");
     }
