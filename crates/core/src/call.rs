@@ -108,6 +108,9 @@ impl Call {
             Event::LookedAfter { evidence, .. } => self.evidence_after.clone_from(evidence),
             Event::Cancelling { .. } => self.cancelling = true,
             Event::Ended(ended) => {
+                if !ended.evidence.is_empty() {
+                    self.evidence.clone_from(&ended.evidence);
+                }
                 // A restore makes a call unknown that was never released.
                 self.once =
                     self.once.or(self.asked.once.filter(|_| ended.status == Status::Unknown));

@@ -474,6 +474,9 @@ pub struct Ended {
     /// The result is a JSON-RPC error.
     #[serde(default, skip_serializing_if = "is_false")]
     pub rpc_error: bool,
+    /// The lookups that denied it when it was approved.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub evidence: Vec<CallId>,
 }
 
 impl Ended {
@@ -487,6 +490,7 @@ impl Ended {
             result: None,
             kept: false,
             rpc_error: false,
+            evidence: Vec::new(),
         }
     }
 }

@@ -242,6 +242,9 @@ fn make_safe(file: &Path, keys: &Keyring, replaced: &[LedgerSize]) -> Result<Res
             let unknown =
                 unfinished.into_iter().filter_map(|seq| admit::forget(batch, seq).transpose());
             let unknown_calls = unknown.collect::<Step<_>>()?;
+            for session in batch.reader().task_sessions_due(ambit_core::Time(i64::MAX))? {
+                admit::revoke_session(batch, session)?;
+            }
             let entries_lost = lost_until.map(|size| size.entries.saturating_sub(entries_kept));
             Ok(RestoredTenant {
                 tenant,

@@ -83,7 +83,8 @@ pub(super) fn release(
         moved.then_some(Reason::DefinitionChanged).or_else(|| approval_lacks(&call, judged));
     if let Some(cause) = judged.denial(rows, &history)?.or(stale.map(Cause::from)) {
         let attached = Attached { content: None, note: judged.note_for(&cause) };
-        let ended = Ended::new(call.id(), Status::Denied, cause);
+        let evidence = judged.evidence.clone();
+        let ended = Ended { evidence, ..Ended::new(call.id(), Status::Denied, cause) };
         return end(rows, call, ended, attached);
     }
     let once = judged.once.filter(|_| status == Status::Running);

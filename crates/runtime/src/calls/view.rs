@@ -122,8 +122,8 @@ pub(super) fn present_terms(policy: &Policy, call: &Call) -> Option<Terms> {
 
 /// One caller, looking at calls under one policy.
 pub(crate) struct Viewer {
-    /// The task of the caller's session.
-    task: Option<ambit_core::TaskId>,
+    /// The caller's session on a task.
+    session: Option<ambit_core::SessionId>,
     pub actor: Actor,
     pub policy: Arc<Policy>,
 }
@@ -133,11 +133,12 @@ impl Viewer {
         self.policy.roles(&self.actor).contains(&role)
     }
 
-    /// An agent's own token sees nothing of its tasks, nor one task's session of another's.
+    /// An agent's own token sees nothing of its tasks, nor one session of another's: work that is
+    /// handed back to an agent has a narrower packet, and its token passes through the delegator.
     pub fn owns(&self, call: &Call) -> bool {
         call.asked.by == self.actor
             && !call.asked.lookup
-            && call.asked.task.as_ref().map(|task| task.task_id) == self.task
+            && call.asked.session.filter(|_| call.asked.task.is_some()) == self.session
     }
 
     pub fn sees(&self, call: &Call) -> bool {
@@ -296,11 +297,7 @@ impl Tenant {
 
 impl Caller {
     pub(crate) fn viewer(&self) -> Viewer {
-        Viewer {
-            task: self.packet().map(|packet| packet.labels.task_id),
-            actor: self.actor().clone(),
-            policy: self.policy(),
-        }
+        Viewer { session: self.session_id(), actor: self.actor().clone(), policy: self.policy() }
     }
 
     pub async fn call_view(&self, id: CallId) -> Result<CallView> {
