@@ -82,8 +82,9 @@ async fn promises_hold_through(
     assert_eq!(admitted("agent:capped").len(), 100);
     assert_eq!(of_kind(&ledger, "call.released").len(), HOLDS);
     for (order, hold) in holds.iter().enumerate() {
-        let (refunds, arguments) = (site.upstream.calls_to("refund"), json!({"order": order}));
-        let sent = refunds.iter().filter(|call| call.arguments == arguments.to_string()).count();
+        let (refunds, arguments) =
+            (site.upstream.calls_to("refund"), json!({"order": order}).to_string());
+        let sent = refunds.iter().filter(|call| call.arguments == arguments).count();
         let status = site.view(order % 3, id(hold)).await["status"].take();
         let is_true = [("completed", 1), ("failed", 0), ("unknown", 0), ("unknown", 1)];
         assert!(is_true.contains(&(status.as_str().unwrap(), sent)), "{status}, sent {sent} times");
