@@ -61,7 +61,10 @@ fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<ExitCode> {
     let out = Output::new(cli.json);
-    let runtime = tokio::runtime::Runtime::new()?;
+    // One core is left to the sequencer, which every call waits for.
+    let workers = std::thread::available_parallelism()?.get().saturating_sub(1).max(1);
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let ended = runtime.block_on(async {
         match cli.command {
             Command::Demo(command) => command.run(&out).await,

@@ -19,7 +19,7 @@ pub struct Call {
     /// When it got this status, and the entry that gave it.
     pub since: Time,
     pub status_seq: u64,
-    pub ended: Option<Ended>,
+    pub ended: Option<Box<Ended>>,
     pub approved_by: Vec<Name>,
     pub taken_by: Option<Name>,
     pub node: Option<NodeId>,
@@ -114,7 +114,7 @@ impl Call {
                 // A restore makes a call unknown that was never released.
                 self.once =
                     self.once.or(self.asked.once.filter(|_| ended.status == Status::Unknown));
-                self.ended = Some(ended.clone());
+                self.ended = Some(Box::new(ended.clone()));
             }
             _ => {}
         }

@@ -14,13 +14,15 @@ use ambit_core::{
     admit::{ActiveStop, Halt, Refusal, Step},
 };
 use ambit_store::{Batch, Cache, Changes, Connection, Store, TenantId, Unavailable};
-use parking_lot::{Condvar, Mutex, RwLock};
+use parking_lot::{Condvar, Mutex, MutexGuard, RwLock};
 use tokio::sync::oneshot;
 
 use crate::{Code, Error, Result, watchers::Watchers};
 
 /// A batch is whatever queued up during the last commit, up to this.
 const BATCH_BYTES: usize = 4 << 20;
+/// With this many steps waiting a batch starts at once, so that the disk works beside the requests.
+const WORTH_A_COMMIT: usize = 16;
 /// What a step weighs besides its vault items.
 const STEP_BYTES: usize = 4 << 10;
 /// Past this, a tenant's new work is answered "busy".
@@ -99,13 +101,25 @@ struct Queue {
     first: VecDeque<Waiting>,
     rest: VecDeque<Waiting>,
     bytes: usize,
+    turn: Turn,
+    /// How many steps have come in that should not wait for the upkeep.
+    pressing: usize,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Turn {
+    #[default]
+    None,
+    Gathering,
     /// A writer has the lane, or is about to.
-    scheduled: bool,
-    /// Something has come in that should not wait for the upkeep.
-    pressing: bool,
+    Taken,
 }
 
 impl Queue {
+    fn is_worth_a_commit(&self) -> bool {
+        self.pressing >= WORTH_A_COMMIT || !self.first.is_empty()
+    }
+
     /// After a failure stops go alone, since what did not fit on the disk may have been another step.
     fn take_batch(&mut self, is_failing: bool) -> Vec<Waiting> {
         let mut bytes = 0;
@@ -117,7 +131,7 @@ impl Queue {
         let count = if stops_alone { 0 } else { fitting.count().max(1).min(self.rest.len()) };
         let batch: Vec<_> = self.first.drain(..).chain(self.rest.drain(..count)).collect();
         self.bytes -= batch.iter().map(|waiting| waiting.bytes).sum::<usize>();
-        self.pressing = !self.rest.is_empty();
+        self.pressing = self.rest.len();
         batch
     }
 
@@ -211,38 +225,64 @@ impl Lane {
     /// nodes have written or whether the store has recovered.
     pub fn nudge(self: &Arc<Self>, regardless: bool) {
         let queue = self.queue.lock();
-        if !queue.scheduled && (regardless || queue.bytes > 0) {
+        if queue.turn == Turn::None && (regardless || queue.bytes > 0) {
             self.press(queue);
         }
     }
 
-    fn press(self: &Arc<Self>, mut queue: parking_lot::MutexGuard<'_, Queue>) {
-        queue.pressing = true;
-        if !std::mem::replace(&mut queue.scheduled, true) {
-            drop(queue);
-            self.sequencer.tasks.spawn(Arc::clone(self).line_up());
+    fn press(self: &Arc<Self>, mut queue: MutexGuard<'_, Queue>) {
+        queue.pressing += 1;
+        match queue.turn {
+            Turn::Taken => {}
+            _ if queue.is_worth_a_commit() => self.line_up(queue),
+            Turn::Gathering => {}
+            Turn::None => {
+                queue.turn = Turn::Gathering;
+                drop(queue);
+                self.sequencer.tasks.spawn(Arc::clone(self).gather());
+            }
         }
     }
 
-    /// Asks for a turn if anything is pressing. Requests that are ready to run get to queue their
-    /// steps first, since a commit costs far more than a step.
-    async fn line_up(self: Arc<Self>) {
-        if self.queue.lock().first.is_empty() {
-            tokio::task::yield_now().await;
+    fn line_up(self: &Arc<Self>, mut queue: MutexGuard<'_, Queue>) {
+        queue.turn = Turn::Taken;
+        drop(queue);
+        self.sequencer.schedule(Arc::clone(self));
+    }
+
+    /// Lets the requests that are ready to run queue their steps, since a commit costs far more
+    /// than a step. It never waits for more to arrive.
+    async fn gather(self: Arc<Self>) {
+        tokio::task::yield_now().await;
+        let mut queue = self.queue.lock();
+        match queue.turn {
+            Turn::Gathering if queue.pressing > 0 => self.line_up(queue),
+            Turn::Gathering => queue.turn = Turn::None,
+            Turn::None | Turn::Taken => {}
+        }
+    }
+
+    fn end_turn(self: &Arc<Self>, mut jobs: Vec<Waiting>, committed: bool) {
+        if !committed {
+            // What is to be tried again must be back in its place before the next batch.
+            jobs.retain_mut(|waiting| waiting.job.finish(false));
+            jobs.drain(..).rev().for_each(|waiting| self.queue.lock().put_back(waiting));
         }
         let mut queue = self.queue.lock();
-        queue.scheduled = queue.pressing;
-        if queue.scheduled {
+        if queue.pressing > 0 && queue.is_worth_a_commit() {
+            self.line_up(queue);
+        } else {
+            queue.turn = Turn::Gathering;
             drop(queue);
-            self.sequencer.schedule(Arc::clone(&self));
         }
-    }
-
-    /// Gives a batch's receipts. Doing that on an async thread wakes one thread, not one for each.
-    async fn finish(self: Arc<Self>, mut jobs: Vec<Waiting>, committed: bool) {
-        jobs.retain_mut(|waiting| waiting.job.finish(committed));
-        jobs.into_iter().rev().for_each(|waiting| self.queue.lock().put_back(waiting));
-        self.line_up().await;
+        // Giving the receipts on an async thread wakes one thread, not one for each.
+        let lane = Arc::clone(self);
+        self.sequencer.tasks.spawn(async move {
+            for mut waiting in jobs {
+                waiting.job.finish(true);
+            }
+            lane.gather().await;
+        });
     }
 
     pub fn is_failing(&self) -> bool {
@@ -276,10 +316,10 @@ impl Lane {
                 let mut queue = self.queue.lock();
                 let Queue { first, rest, bytes, pressing, .. } = &mut *queue;
                 jobs.extend(first.drain(..).chain(rest.drain(..)));
-                (*bytes, *pressing) = (0, false);
+                (*bytes, *pressing) = (0, 0);
             }
         }
-        self.sequencer.tasks.spawn(Arc::clone(&self).finish(jobs, committed));
+        self.end_turn(jobs, committed);
     }
 
     fn publish(&self, changes: Changes) {

@@ -105,10 +105,12 @@ pub(crate) async fn sweep(runtime: &Arc<Runtime>, tenant: &Tenant) -> Result<()>
             rows.has_memos_due(now)?,
             rows.task_sessions_due(now)?,
             rows.windows_due(now)?,
+            rows.repeats_due(now)?,
         );
         Ok((due, rows.open_calls(Status::Running, 0, u32::MAX.into())?, rows.head()?))
     });
-    let ((calls, sessions, claims, memos, task_sessions, windows), running, head) = read.await?;
+    let ((calls, sessions, claims, memos, task_sessions, windows, repeats), running, head) =
+        read.await?;
     let running = running.into_iter().filter_map(|open| Some((open.seq, open.node?)));
     let orphans = orphans(runtime, running.collect()).await?;
     let policy =
@@ -119,6 +121,7 @@ pub(crate) async fn sweep(runtime: &Arc<Runtime>, tenant: &Tenant) -> Result<()>
         && orphans.is_empty()
         && task_sessions.is_empty()
         && windows.is_empty()
+        && repeats.is_empty()
         && !memos
     {
         return Ok(());
@@ -129,6 +132,7 @@ pub(crate) async fn sweep(runtime: &Arc<Runtime>, tenant: &Tenant) -> Result<()>
         sessions.iter().try_for_each(|agent| admit::expire_session(batch, agent))?;
         task_sessions.into_iter().try_for_each(|id| admit::current_session(batch, id).map(drop))?;
         windows.into_iter().try_for_each(|key| admit::expire_window(batch, key))?;
+        repeats.into_iter().try_for_each(|key| admit::expire_repeat(batch, key))?;
         claims.into_iter().try_for_each(|key| admit::expire_claim(batch, key))?;
         // A node that is only slow may have sent its call just before its lease ran out.
         let patience = |upstream: &str| {

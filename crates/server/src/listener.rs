@@ -136,6 +136,7 @@ impl Doors {
                 .timer(TokioTimer::new())
                 .header_read_timeout(HEADER_DEADLINE)
                 .keep_alive(!crowded)
+                .writev(false)
                 .serve_connection(TokioIo::new(stream), service)
         );
         tokio::select! {

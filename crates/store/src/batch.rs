@@ -24,6 +24,7 @@ use crate::{
     cached::{Cached, write_rows},
     fault,
     reader::SELECT_HEAD,
+    repeats::Repeats,
     sql::{Sql, Value, first, values},
     tables,
 };
@@ -38,6 +39,7 @@ pub struct Cache {
     stops: Arc<[ActiveStop]>,
     /// Between batches, only calls that are running.
     calls: HashMap<u64, Call>,
+    repeats: Repeats,
     rows: CachedRows,
 }
 
@@ -61,6 +63,7 @@ impl Cache {
             head: None,
             stops: Arc::default(),
             calls: HashMap::new(),
+            repeats: Repeats::default(),
             rows: CachedRows::default(),
         }
     }
@@ -89,6 +92,7 @@ impl Cache {
             Some(touched) => touched.iter().for_each(|seq| drop(self.calls.remove(seq))),
             None => self.calls.clear(),
         }
+        self.repeats.catch_up(reader, recent)?;
         self.rows = CachedRows::default();
         self.stops = reader.stops()?;
         Ok(touched)
@@ -201,6 +205,7 @@ impl<'c> Batch<'c> {
             window,
         } = &mut cache.rows;
         let changed = (head.tree.size() > self.first_seq)
+            | cache.repeats.flush(*sql, tenant)?
             | claims.flush(*sql, tenant)?
             | sessions.flush(*sql, tenant)?
             | licenses.flush(*sql, tenant)?
@@ -340,6 +345,14 @@ impl Rows for Batch<'_> {
     fn put_call(&mut self, call: Call) {
         self.changed_calls.insert(call.id().seq);
         self.cache.calls.insert(call.id().seq, call);
+    }
+
+    fn repeat(&mut self, key: Key) -> Result<Option<Claim>> {
+        self.cache.repeats.get(&mut Reader { sql: self.sql, tenant: self.cache.tenant }, key)
+    }
+
+    fn put_repeat(&mut self, key: Key, claim: Option<Claim>) -> Result<()> {
+        self.cache.repeats.put(&mut Reader { sql: self.sql, tenant: self.cache.tenant }, key, claim)
     }
 
     fn claim(&mut self, key: Key) -> Result<Option<Claim>> {

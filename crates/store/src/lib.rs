@@ -9,6 +9,7 @@ mod driver;
 mod fleet;
 mod keys;
 mod reader;
+mod repeats;
 mod sql;
 mod tables;
 mod vault;

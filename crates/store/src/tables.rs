@@ -42,6 +42,7 @@ tables! {
     VAULT = "vault" by None, { id: Int, sealed: Blob }
     CHECKPOINTS = "checkpoints" by Some("id"), { id: Int, note: Text, link: Text }
     OPEN_CALLS = "open_calls" by Some("id"), { id: Int, status: Text, deadline: Int, node: Int, handle: Blob, effect: Int }
+    REPEATS = "repeats" by Some("id"), { id: Int, key: Blob, expires_at: Int }
     CLAIMS = "claims" by Some("tenant, key"), { key: Blob, call: Int, request: Blob, expires_at: Int }
     SESSIONS = "sessions" by Some("tenant, agent"), { agent: Text, session: Int, expires_at: Int, calls: Int, garbled: Int }
     LICENSES = "licenses" by Some("tenant, agent"), { agent: Text, body: Text }

@@ -115,7 +115,8 @@ pub enum Admission {
 pub fn ask(rows: &mut dyn Rows, ask: Ask) -> Step<Admission> {
     super::check_principal(rows, &ask.principal)?;
     let Some(Replay { key, request }) = ask.replay else { return decide_on(rows, ask) };
-    if let Some((claim, earlier)) = claimant(rows, key)? {
+    let claim = rows.claim(key)?;
+    if let Some((claim, earlier)) = claimant(rows, claim)? {
         let same = claim.request == Some(request);
         return if same {
             Ok(Admission::Replayed(earlier))
@@ -133,8 +134,8 @@ pub fn ask(rows: &mut dyn Rows, ask: Ask) -> Step<Admission> {
     Ok(admission)
 }
 
-fn claimant(rows: &mut dyn Rows, key: Key) -> Step<Option<(Claim, Call)>> {
-    let Some(claim) = rows.claim(key)?.filter(|claim| claim.stands(rows.now())) else {
+fn claimant(rows: &mut dyn Rows, claim: Option<Claim>) -> Step<Option<(Claim, Call)>> {
+    let Some(claim) = claim.filter(|claim| claim.stands(rows.now())) else {
         return Ok(None);
     };
     // An unreadable claimant must not let its effect through a second time.
@@ -171,7 +172,8 @@ fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
     let history_name =
         history_name(&ask.principal.actor, session, packet.as_deref().map(|packet| &packet.labels));
     let repeat = ask.repeat.filter(|_| ask.judged.judgement.target.is_effect());
-    if let Some((_, earlier)) = repeat.map(|key| claimant(rows, key)).transpose()?.flatten() {
+    let claim = repeat.map(|key| rows.repeat(key)).transpose()?.flatten();
+    if let Some((_, earlier)) = claimant(rows, claim)? {
         // It may be another session's call, whose result this one is about to read.
         if earlier.asked.content != Content::Trusted && earlier.asked.session != session {
             spend::mark_untrusted(rows, &history_name)?;
@@ -328,8 +330,11 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
         _ => {}
     }
     let call = Call::new(asked, now);
-    for key in call.asked.repeat.into_iter().chain(call.once) {
-        rows.put_claim(key, Some(Claim::lasting(seq)));
+    if let Some(repeat) = call.asked.repeat {
+        rows.put_repeat(repeat, Some(Claim::lasting(seq)))?;
+    }
+    if let Some(once) = call.once {
+        rows.put_claim(once, Some(Claim::lasting(seq)));
     }
     // A denial is final, and only an idempotency key would look for it in this same batch.
     if lives || ask.replay.is_some() {

@@ -200,6 +200,13 @@ fn is_stopped(rows: &dyn Rows, session: crate::SessionId) -> bool {
     })
 }
 
+pub fn expire_repeat(rows: &mut dyn Rows, key: Key) -> Step<()> {
+    if rows.repeat(key)?.is_some_and(|claim| !claim.stands(rows.now())) {
+        rows.put_repeat(key, None)?;
+    }
+    Ok(())
+}
+
 pub fn expire_claim(rows: &mut dyn Rows, key: Key) -> Step<()> {
     if rows.claim(key)?.is_some_and(|claim| !claim.stands(rows.now())) {
         rows.put_claim(key, None);

@@ -157,9 +157,12 @@ fn end(rows: &mut dyn Rows, call: Call, ended: Ended, attached: Attached) -> Ste
     spend::on_end(rows, &call)?;
     if let Some(repeat) = call.asked.repeat
         && !call.status.is_open()
-        && let Some(claim) = rows.claim(repeat)?.filter(|claim| claim.call == call.id().seq)
+        && let Some(claim) = rows.repeat(repeat)?.filter(|claim| claim.call == call.id().seq)
     {
-        rows.put_claim(repeat, Some(Claim { expires_at: Some(rows.now() + call::GRACE), ..claim }));
+        rows.put_repeat(
+            repeat,
+            Some(Claim { expires_at: Some(rows.now() + call::GRACE), ..claim }),
+        )?;
     }
     Ok(call)
 }
@@ -167,15 +170,10 @@ fn end(rows: &mut dyn Rows, call: Call, ended: Ended, attached: Attached) -> Ste
 /// The call had no effect, so its `once` value and what it reserved of any limit are free again.
 fn give_back(rows: &mut dyn Rows, call: &Call) -> Step<()> {
     spend::settle_limits(rows, call, false)?;
-    match call.once {
-        Some(once) => release_claim(rows, once, call.id()),
-        None => Ok(()),
-    }
-}
-
-fn release_claim(rows: &mut dyn Rows, key: crate::Key, holder: CallId) -> Step<()> {
-    if rows.claim(key)?.is_some_and(|claim| claim.call == holder.seq) {
-        rows.put_claim(key, None);
+    if let Some(once) = call.once
+        && rows.claim(once)?.is_some_and(|claim| claim.call == call.id().seq)
+    {
+        rows.put_claim(once, None);
     }
     Ok(())
 }

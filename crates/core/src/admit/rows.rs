@@ -38,6 +38,11 @@ pub trait Rows {
     fn call(&mut self, seq: u64) -> Read<Option<Call>>;
     fn put_call(&mut self, call: Call);
 
+    /// By repeat key: the call that a repeat would join.
+    fn repeat(&mut self, key: Key) -> Read<Option<Claim>>;
+    fn put_repeat(&mut self, key: Key, claim: Option<Claim>) -> Read<()>;
+
+    /// By `once` value or idempotency key.
     fn claim(&mut self, key: Key) -> Read<Option<Claim>>;
     fn put_claim(&mut self, key: Key, claim: Option<Claim>);
 

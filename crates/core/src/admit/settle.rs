@@ -1,9 +1,6 @@
 //! What happens to a call by itself: its outcome, its deadline, its node's death.
 
-use super::{
-    Claim, Principal, Refusal, Rows, Step, check_token, current, end, give_back, record,
-    release_claim,
-};
+use super::{Claim, Principal, Refusal, Rows, Step, check_token, current, end, give_back, record};
 use crate::{
     CallId, NodeId, Reason, Span, Status, Time,
     call::{self, Call},
@@ -16,7 +13,7 @@ pub fn settle(rows: &mut dyn Rows, ended: Ended, attached: Attached, was_sent: b
     let recorded = |had: &Ended| {
         (had.status, had.result, &had.cause) == (ended.status, ended.result, &ended.cause)
     };
-    if call.ended.as_ref().is_some_and(recorded) {
+    if call.ended.as_deref().is_some_and(recorded) {
         return Ok(call);
     }
     if call.status == Status::Running {
@@ -58,10 +55,12 @@ pub fn abandon(
 
 /// The caller has the outcome, so the same request from now on is a new call.
 pub fn deliver(rows: &mut dyn Rows, call: &Call) -> Step<()> {
-    match call.asked.repeat {
-        Some(repeat) if !call.status.is_open() => release_claim(rows, repeat, call.id()),
-        _ => Ok(()),
+    if let Some(repeat) = call.asked.repeat.filter(|_| !call.status.is_open())
+        && rows.repeat(repeat)?.is_some_and(|claim| claim.call == call.id().seq)
+    {
+        rows.put_repeat(repeat, None)?;
     }
+    Ok(())
 }
 
 /// Ends the call that starts at this entry, if its deadline has passed.

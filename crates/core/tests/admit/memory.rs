@@ -90,6 +90,15 @@ impl Rows for Memory {
         self.calls.insert(call.id().seq, call);
     }
 
+    fn repeat(&mut self, key: Key) -> Read<Option<Claim>> {
+        self.claim(key)
+    }
+
+    fn put_repeat(&mut self, key: Key, claim: Option<Claim>) -> Read<()> {
+        self.put_claim(key, claim);
+        Ok(())
+    }
+
     fn claim(&mut self, key: Key) -> Read<Option<Claim>> {
         Ok(self.claims.get(&key).copied().flatten())
     }

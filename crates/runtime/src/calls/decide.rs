@@ -44,7 +44,11 @@ impl Caller {
         self.call_view(id).await
     }
 
-    async fn consent(&self, id: CallId, approval: Approve) -> Result<Option<(Caller, Permit)>> {
+    async fn consent(
+        &self,
+        id: CallId,
+        approval: Approve,
+    ) -> Result<Option<(Caller, Box<Permit>)>> {
         for _ in 0..MOST_JUDGEMENTS {
             let (snapshot, person) = self.require_person(&[Role::Approver])?;
             let in_flight = InFlight::begin(&self.runtime)?;

@@ -79,7 +79,7 @@ struct Dispatch<'a> {
 /// As `execute`, and then looks up what the tool records, as `asker`.
 pub(super) async fn run(
     asker: &crate::Caller,
-    permit: Permit,
+    permit: Box<Permit>,
     line: &Line,
 ) -> (Answer, Option<Call>) {
     let tool =
@@ -98,7 +98,7 @@ pub(super) async fn run(
 }
 
 /// Gives the answer, and the call as it ended if that is known to be on disk.
-pub(super) async fn execute(permit: Permit, line: &Line) -> (Answer, Option<Call>) {
+pub(super) async fn execute(permit: Box<Permit>, line: &Line) -> (Answer, Option<Call>) {
     let dispatch = Dispatch { permit: &permit, line, sent: AtomicBool::new(false) };
     let outcome = tokio::select! {
         biased;

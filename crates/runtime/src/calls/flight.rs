@@ -64,7 +64,7 @@ struct Following {
 }
 
 impl Flight {
-    pub(super) fn running(caller: Caller, permit: Permit) -> Self {
+    pub(super) fn running(caller: Caller, permit: Box<Permit>) -> Self {
         let (id, line) = (permit.call.id(), Arc::new(Line::default()));
         let cancel_on_drop =
             permit.request.disconnect_cancels && !permit.call.asked.target.is_effect();

@@ -37,8 +37,9 @@ impl Permit {
         request: Arc<CallRequest>,
         judgement: Judgement,
         in_flight: InFlight,
-    ) -> Self {
-        Self { tenant, snapshot, call, request, judgement, in_flight, _made_here: () }
+    ) -> Box<Self> {
+        // Boxed, since each future that it passes through would otherwise hold a copy.
+        Box::new(Self { tenant, snapshot, call, request, judgement, in_flight, _made_here: () })
     }
 
     /// How the call ends instead, if it may no longer be sent: a stop has come since it was

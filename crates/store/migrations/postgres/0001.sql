@@ -45,6 +45,13 @@ CREATE TABLE open_calls (
   effect BIGINT NOT NULL
 );
 
+CREATE TABLE repeats (
+  tenant BIGINT NOT NULL,
+  id BIGINT PRIMARY KEY,
+  key BYTEA NOT NULL,
+  expires_at BIGINT
+);
+
 CREATE TABLE claims (
   tenant BIGINT NOT NULL,
   key BYTEA NOT NULL,
@@ -141,7 +148,7 @@ CREATE INDEX memos_by_expiry ON memos (tenant, expires_at);
 ALTER TABLE vault ALTER sealed SET STORAGE EXTERNAL;
 -- Nearly every row of these is soon dead.
 ALTER TABLE open_calls SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
-ALTER TABLE claims SET (autovacuum_vacuum_scale_factor = 0.01);
+ALTER TABLE repeats SET (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000);
 
 -- Forced, so that it binds the tables' owner too. With no tenant set, no row matches.
 CREATE PROCEDURE isolate(tenant_table regclass) LANGUAGE plpgsql AS $$
@@ -158,6 +165,7 @@ CALL isolate('milestones');
 CALL isolate('vault');
 CALL isolate('checkpoints');
 CALL isolate('open_calls');
+CALL isolate('repeats');
 CALL isolate('claims');
 CALL isolate('sessions');
 CALL isolate('licenses');

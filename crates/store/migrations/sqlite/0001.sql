@@ -46,6 +46,13 @@ CREATE TABLE open_calls (
   effect INTEGER NOT NULL
 ) STRICT;
 
+CREATE TABLE repeats (
+  tenant INTEGER NOT NULL,
+  id INTEGER PRIMARY KEY,
+  key BLOB NOT NULL,
+  expires_at INTEGER
+) STRICT;
+
 CREATE TABLE claims (
   tenant INTEGER NOT NULL,
   key BLOB NOT NULL,

@@ -101,7 +101,11 @@ impl Client {
     async fn connect(&self, state: &LinkState) -> Result<Box<Connection>, Fault> {
         let connecting = async {
             let stream = tokio::time::timeout(CONNECT_TIMEOUT, self.endpoint.connect()).await??;
-            http1::handshake(TokioIo::new(stream)).await.map_err(std::io::Error::other)
+            http1::Builder::new()
+                .writev(false)
+                .handshake(TokioIo::new(stream))
+                .await
+                .map_err(std::io::Error::other)
         };
         let (sender, driver) = connecting.await.map_err(|error| {
             // Whatever answers here next may be a different server.
