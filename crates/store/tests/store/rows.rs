@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use ambit_core::{
-    Key, NodeId, Span,
+    Key, NodeId, Span, Time,
     admit::{Claim, Rows},
 };
 use ambit_store::{Node, Part, Unavailable};
@@ -14,6 +14,7 @@ on_both!(
     tenants_keep_equal_keys_apart,
     a_reader_sees_one_instant,
     only_what_has_expired_is_due,
+    writers_see_the_repeats_that_others_add_replace_and_remove,
     a_node_that_has_renewed_is_not_removed,
     nodes_that_start_together_make_one_store_and_one_tenant,
     a_newer_store_is_refused,
@@ -103,6 +104,27 @@ fn only_what_has_expired_is_due(place: Place) {
         Ok((rows.claims_due(NOW)?, rows.has_memos_due(NOW)?, rows.has_memos_due(later)?))
     });
     assert_eq!(due.unwrap(), (vec![Key(1)], false, true));
+}
+
+fn writers_see_the_repeats_that_others_add_replace_and_remove(place: Place) {
+    let store = place.open();
+    let acme = tenant(&store, "acme");
+    let mut writers = [(); 2].map(|()| Writer::new(&store, acme));
+    let mut latest = None;
+    for (turn, is_kept) in [true, true, false, true, true].into_iter().enumerate() {
+        let written = writers[turn % 2].write(|batch| {
+            assert_eq!(batch.repeat(Key(1))?, latest);
+            let claim = Claim { expires_at: Some(NOW), ..Claim::lasting(batch.next_seq()) };
+            latest = is_kept.then_some(claim);
+            batch.put_repeat(Key(1), latest)?;
+            append(batch, b"")
+        });
+        written.unwrap();
+    }
+    let restarted = Writer::new(&store, acme).write(|batch| batch.repeat(Key(1)));
+    assert_eq!(restarted.unwrap().0.map(|claim| claim.call), Some(4));
+    let due = store.read(acme, |rows| Ok((rows.repeats_due(Time(0))?, rows.repeats_due(NOW)?)));
+    assert_eq!(due.unwrap(), (vec![], vec![Key(1)]));
 }
 
 fn a_node_that_has_renewed_is_not_removed(place: Place) {
