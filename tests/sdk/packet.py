@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import jwt
+
 from served import serve
 
 POLICY = {
