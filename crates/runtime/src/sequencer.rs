@@ -5,7 +5,7 @@ use std::{
     collections::VecDeque,
     sync::{
         Arc,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed},
     },
 };
 
@@ -234,7 +234,7 @@ impl Lane {
         queue.pressing += 1;
         match queue.turn {
             Turn::Taken => {}
-            _ if queue.is_worth_a_commit() => self.line_up(queue),
+            _ if self.should_line_up(&queue) => self.line_up(queue),
             Turn::Gathering => {}
             Turn::None => {
                 queue.turn = Turn::Gathering;
@@ -244,8 +244,14 @@ impl Lane {
         }
     }
 
+    /// A lane that gathered while others take turns would let a busy one go again and again.
+    fn should_line_up(&self, queue: &Queue) -> bool {
+        queue.pressing > 0 && (queue.is_worth_a_commit() || self.sequencer.turns.load(Relaxed) > 0)
+    }
+
     fn line_up(self: &Arc<Self>, mut queue: MutexGuard<'_, Queue>) {
         queue.turn = Turn::Taken;
+        self.sequencer.turns.fetch_add(1, Relaxed);
         drop(queue);
         self.sequencer.schedule(Arc::clone(self));
     }
@@ -269,7 +275,8 @@ impl Lane {
             jobs.drain(..).rev().for_each(|waiting| self.queue.lock().put_back(waiting));
         }
         let mut queue = self.queue.lock();
-        if queue.pressing > 0 && queue.is_worth_a_commit() {
+        self.sequencer.turns.fetch_sub(1, Relaxed);
+        if self.should_line_up(&queue) {
             self.line_up(queue);
         } else {
             queue.turn = Turn::Gathering;
@@ -340,12 +347,15 @@ pub(crate) struct Sequencer {
     /// `None` in the line ends a writer.
     line: Mutex<VecDeque<Option<Arc<Lane>>>>,
     joined: Condvar,
+    /// How many lanes are in the line or with a writer.
+    turns: AtomicUsize,
 }
 
 impl Sequencer {
     pub fn start(store: &Arc<Store>) -> std::io::Result<Arc<Self>> {
-        let (line, joined) = Default::default();
-        let sequencer = Arc::new(Self { tasks: tokio::runtime::Handle::current(), line, joined });
+        let (line, joined, turns) = Default::default();
+        let sequencer =
+            Arc::new(Self { tasks: tokio::runtime::Handle::current(), line, joined, turns });
         for _ in 0..if store.is_shared() { SHARED_WRITERS } else { 1 } {
             let (sequencer, store) = (Arc::clone(&sequencer), Arc::clone(store));
             std::thread::Builder::new()
