@@ -1,6 +1,6 @@
 //! Talks to a server's REST API.
 
-use std::{io, sync::Arc, time::Duration};
+use std::{io, time::Duration};
 
 use ambit_core::config::Problems;
 use ambit_runtime::{DataFolder, api::Page};
@@ -14,14 +14,12 @@ use http::{
 use http_body_util::{BodyExt, Full};
 use hyper::{body::Incoming, client::conn::http1};
 use hyper_util::rt::TokioIo;
-use rustls_platform_verifier::BuilderVerifierExt;
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::{
     io::{AsyncRead, AsyncWrite},
     net::TcpStream,
     time::timeout,
 };
-use tokio_rustls::TlsConnector;
 
 const CONNECT_DEADLINE: Duration = Duration::from_secs(10);
 /// Longer than an approval waits for its call.
@@ -181,13 +179,7 @@ impl Server {
         if !self.has_tls {
             return handshake(tcp).await;
         }
-        #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let config = rustls::ClientConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()?
-            .with_platform_verifier()?
-            .with_no_client_auth();
-        handshake(TlsConnector::from(Arc::new(config)).connect(host.try_into()?, tcp).await?).await
+        handshake(ambit_upstream::tls_connector()?.connect(host.try_into()?, tcp).await?).await
     }
 }
 

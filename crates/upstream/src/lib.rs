@@ -27,6 +27,7 @@ mod survey;
 mod upstream;
 mod wire;
 
+pub use self::http::tls_connector;
 pub use ambit_mcp::Capabilities;
 pub use catalog::Catalog;
 pub use fault::Fault;

@@ -104,7 +104,7 @@ fn basic_authorization(user: &str, secrets: &mut Secrets) -> String {
     value
 }
 
-fn tls_connector() -> Result<TlsConnector, SetupError> {
+pub fn tls_connector() -> Result<TlsConnector, SetupError> {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds anywhere")]
     let provider = Arc::new(rustls::crypto::ring::default_provider());
     let config = rustls::ClientConfig::builder_with_provider(provider)

@@ -9,5 +9,6 @@ mod session;
 pub(crate) use attend::attend;
 pub(crate) use client::Client;
 pub(crate) use endpoint::Endpoint;
+pub use endpoint::tls_connector;
 pub(crate) use inbox::Inbox;
 pub(crate) use session::Session;
