@@ -30,6 +30,17 @@ async fn a_child_gets_only_what_every_agent_of_its_chain_has() {
 }
 
 #[tokio::test]
+async fn a_session_gets_no_seventeenth_child() {
+    let bank = Bank::open(&[]).await;
+    let parent = bank.session().await;
+    for _ in 0..16 {
+        let child = Session::from(bank.delegate(&parent, "helper").await.ok());
+        bank.end(&child, "completed").await.ok();
+    }
+    bank.delegate(&parent, "helper").await.refused(409, "loop_detected");
+}
+
+#[tokio::test]
 async fn a_child_ends_with_its_parent_and_cannot_close_the_task() {
     let bank = Bank::open(&[]).await;
     let parent = bank.session().await;

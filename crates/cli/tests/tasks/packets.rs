@@ -82,6 +82,23 @@ async fn the_level_is_the_lowest_ceiling_and_the_answer_says_which() {
 }
 
 #[tokio::test]
+async fn sensitivity_and_jurisdiction_cut_the_level_too() {
+    for label in ["sensitivity", "jurisdiction"] {
+        let ceilings = format!("ceilings: {{ {label}: {{ strict: observe, easy: act }} }}");
+        let bank = Bank::open(&[("#policy", &ceilings)]).await;
+        for (value, level, note) in [
+            ("strict", format!("observe {label}"), "denied above_level"),
+            ("easy", "propose license".into(), "completed"),
+        ] {
+            let task = bank.task(json!({label: value})).await;
+            let session = Session::from(bank.assign(&task, "collector").await.ok());
+            assert_eq!(words(&session.opened, &["effectiveLevel", "cutBy"]), level);
+            assert_eq!(bank.tries(&session.token, "note").await, note);
+        }
+    }
+}
+
+#[tokio::test]
 async fn an_agent_cannot_step_around_its_packet() {
     let bank = Bank::open(&[]).await;
     let (session, own) = (bank.session().await, bank.token("collector").await);
