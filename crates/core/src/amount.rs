@@ -23,6 +23,12 @@ impl Amount {
     }
 }
 
+impl From<u64> for Amount {
+    fn from(count: u64) -> Self {
+        Self(u128::from(count) * Self::ONE.0)
+    }
+}
+
 impl FromStr for Amount {
     type Err = &'static str;
 

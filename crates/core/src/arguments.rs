@@ -35,7 +35,7 @@ impl Schema {
     pub fn check(&self, arguments: &Document) -> Result<(), String> {
         self.refuse_lookalikes(&arguments.value)?;
         if arguments.inexact.is_empty() {
-            return self.validate(&arguments.value);
+            return self.validate(&arguments.value, "args");
         }
         // The true number lies between its float's neighbours, so both must fit.
         for neighbour in [f64::next_down, f64::next_up] {
@@ -45,22 +45,23 @@ impl Schema {
                     *place = place.as_f64().map(neighbour).into();
                 }
             }
-            self.validate(&bound)?;
+            self.validate(&bound, "args")?;
         }
         Ok(())
     }
 
-    fn validate(&self, value: &Value) -> Result<(), String> {
+    /// `name` is what messages call the value.
+    pub fn validate(&self, value: &Value, name: &str) -> Result<(), String> {
         if self.validator.is_valid(value) {
             return Ok(());
         }
         self.validator.validate(value).map_err(|error| {
             let place = error.instance_path().as_str().replace('/', ".");
-            let message = error.masked_with(format!("`args{place}`")).to_string();
-            let message = if message.contains("`args") {
+            let message = error.masked_with(format!("`{name}{place}`")).to_string();
+            let message = if message.contains(&format!("`{name}")) {
                 message
             } else {
-                format!("`args{place}`: {message}")
+                format!("`{name}{place}`: {message}")
             };
             message.chars().take(MAX_MESSAGE_CHARS).collect()
         })

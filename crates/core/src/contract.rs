@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Actor, Name, Tier,
-    config::AgentConfig,
+    config::{AgentConfig, Thresholds},
     policy::{Policy, Tool},
     words::word_list,
 };
@@ -94,7 +94,10 @@ impl Question {
             Self::Reserved => (contract.prohibited.is_some(), "`prohibited`"),
             Self::Shapes => (contract.shapes.is_some(), "`shapes`"),
             Self::Citations => (contract.citations.is_some(), "`citations`"),
-            Self::Confidence => (contract.confidence.is_some(), "`confidence`"),
+            Self::Confidence => (
+                contract.confidence.is_some() || !contract.thresholds.is_empty(),
+                "`thresholds` or `confidence`",
+            ),
             Self::Escalation => {
                 (contract.escalation.answer_within.is_some(), "`escalation.answer_within`")
             }
@@ -193,10 +196,10 @@ fn parts(
             enforced("level", unless_usual(&contract.level, &usual.level), usual.level),
             enforced("budget", unless_usual(&contract.budget, &usual.budget), usual.budget),
         ],
-        Question::Outputs => vec![said(
+        Question::Outputs => vec![enforced(
             "outputs",
             contract.outputs.as_ref().map(listed),
-            "none: it acts only through its tools",
+            "those of its task types, and none outside a task",
         )],
         Question::Reserved => vec![
             enforced(
@@ -209,18 +212,36 @@ fn parts(
         ],
         Question::Shapes => vec![
             derived("arguments", "they must fit each tool's pinned schema".into()),
+            derived("outputs", "each must fit its type's schema and checks".into()),
             said("shapes", contract.shapes.as_ref(), "nothing further"),
         ],
-        Question::Citations => vec![said(
-            "citations",
-            contract.citations.as_ref(),
-            "nothing that it says is relied on as fact",
-        )],
-        Question::Confidence => vec![said(
-            "confidence",
-            contract.confidence.as_ref(),
-            "none: its confidence widens nothing",
-        )],
+        Question::Citations => vec![
+            derived(
+                "grounding",
+                "an output cites evidence for its figures, unless its type makes that optional; \
+                 sources that a check finds in conflict put it before a person"
+                    .into(),
+            ),
+            said("citations", contract.citations.as_ref(), "nothing further"),
+        ],
+        Question::Confidence => {
+            let shown = |bar: &Thresholds| {
+                format!(
+                    "C2 from {}, C3 from {}, C4 from {} once calibrated",
+                    bar.low, bar.threshold, bar.high
+                )
+            };
+            let stated =
+                contract.thresholds.iter().map(|(kind, bar)| format!("{kind}: {}", shown(bar)));
+            vec![
+                enforced(
+                    "thresholds",
+                    stated_list(&stated.collect::<Vec<_>>()),
+                    shown(&Thresholds::default()),
+                ),
+                said("confidence", contract.confidence.as_ref(), "nothing further"),
+            ]
+        }
         Question::Escalation => vec![
             derived("always held", of_tier(Tier::External)),
             said(

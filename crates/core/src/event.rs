@@ -5,13 +5,15 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, CallId, ChangeId, Digest, Key, Level, Name, NodeId, Reason, SessionId, Status, StopId,
-    TaskId, Time, TokenId, Via,
+    Actor, CallId, ChangeId, Digest, Key, Level, Name, NodeId, OutputId, Reason, SessionId, Status,
+    StopId, TaskId, Time, TokenId, Via,
     approval::Terms,
     compare::Direction,
-    config::Content,
+    config::{Content, Verifier},
     judge::Target,
     license::Leave,
+    output::{self, Made},
+    review::{FeedbackKind, Item, Opinion, sampling::Draw},
     stop::{Stop, Work},
     task::{Ending, Labels, Member, SessionState, TaskState},
     words::word_list,
@@ -130,6 +132,36 @@ pub enum Event {
     Reported { call: Option<CallId>, by: Actor, via: Via, note: Digest },
     #[serde(rename = "memory.stored")]
     Remembered { space: Name, by: Actor, via: Via, content: Digest },
+    #[serde(rename = "output.made")]
+    OutputMade(Arc<Made>),
+    #[serde(rename = "output.verified")]
+    OutputVerified {
+        output: OutputId,
+        by: Actor,
+        via: Via,
+        verifier: Verifier,
+        approved: bool,
+        evidence: Vec<CallId>,
+        content: Digest,
+        note: Digest,
+    },
+    #[serde(rename = "output.moved")]
+    OutputMoved { output: OutputId, state: output::State },
+    #[serde(rename = "review.given")]
+    Reviewed(Opinion),
+    #[serde(rename = "review.drawn")]
+    Drawn(Draw),
+    #[serde(rename = "feedback.given")]
+    FeedbackGiven {
+        item: Item,
+        author: Actor,
+        feedback: FeedbackKind,
+        by: Actor,
+        via: Via,
+        note: Option<Digest>,
+    },
+    #[serde(rename = "watch.changed")]
+    Watched { target: Name, watching: bool, stepped_in: bool, by: Actor, via: Via },
     #[serde(rename = "breaker.opened")]
     BreakerOpened { upstream: Name },
     #[serde(rename = "breaker.closed")]
@@ -246,12 +278,26 @@ impl Event {
         }
     }
 
-    /// The first entry of the call or change that this is about.
+    /// The output that this is about, or the call that it reviews.
+    pub fn item(&self) -> Option<Item> {
+        match self {
+            Self::OutputMade(made) => Some(Item::Output(made.output)),
+            Self::OutputVerified { output, .. } | Self::OutputMoved { output, .. } => {
+                Some(Item::Output(*output))
+            }
+            Self::Reviewed(Opinion { item, .. })
+            | Self::Drawn(Draw { item, .. })
+            | Self::FeedbackGiven { item, .. } => Some(*item),
+            _ => None,
+        }
+    }
+
+    /// The first entry of the call, output or change that this is about.
     pub fn thread(&self) -> Option<u64> {
         match self {
             Self::ChangeRejected { change, .. }
             | Self::PolicyChanged { change: Change { change, .. }, .. } => Some(change.0),
-            _ => self.call().map(|call| call.seq),
+            _ => self.call().map(|call| call.seq).or_else(|| self.item().map(Item::seq)),
         }
     }
 
@@ -341,6 +387,9 @@ pub struct Asked {
     /// The lookups that it was judged with.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<CallId>,
+    /// The accepted outputs that its arguments are.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outputs: Vec<OutputId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<Key>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -35,3 +35,18 @@ pub fn free_text(value: &mut Value, source: &str, nonce: u128) -> bool {
     *value = fenced(&text, source, nonce).into();
     true
 }
+
+/// Undoes `free_text`, for a value that it has fenced.
+pub fn remove(value: &mut Value) {
+    match value {
+        Value::String(text) if text.starts_with("<untrusted-") => {
+            let inner = text.split_once('\n').and_then(|(_, rest)| rest.rsplit_once('\n'));
+            if let Some((inner, _)) = inner {
+                *text = inner.to_owned();
+            }
+        }
+        Value::Object(members) => members.values_mut().for_each(remove),
+        Value::Array(items) => items.iter_mut().for_each(remove),
+        _ => {}
+    }
+}

@@ -95,3 +95,8 @@ hex_id!(
     TaskId,
     "task"
 );
+hex_id!(
+    /// The position of the entry that made the output.
+    OutputId,
+    "output"
+);

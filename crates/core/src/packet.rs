@@ -46,6 +46,9 @@ pub struct Packet {
     /// The ceiling. A license may lower it for an action.
     pub level: Level,
     pub allowed_facts: Vec<PacketFact>,
+    /// Optional facts that could not be had.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub missing_facts: Vec<Name>,
     pub allowed_outputs: Vec<Name>,
     pub allowed_tools: Vec<Name>,
     pub prohibited_actions: Vec<String>,
@@ -156,6 +159,7 @@ impl<'p> Outline<'p> {
             matter,
             level,
             allowed_facts: Vec::new(),
+            missing_facts: Vec::new(),
             allowed_outputs: outputs.cloned().collect(),
             allowed_tools: tools.cloned().collect(),
             prohibited_actions: prohibited.cloned().collect(),
@@ -178,6 +182,7 @@ impl<'p> Outline<'p> {
         let mut packet = self.packet;
         for (name, config) in self.facts {
             let Some(Found { mut value, as_of, version, evidence }) = found.remove(name) else {
+                packet.missing_facts.push(name.clone());
                 continue;
             };
             if let Some(version) = version {
@@ -230,7 +235,7 @@ fn allowed_facts<'p>(
     allowed.collect()
 }
 
-fn masked(value: &Value, mask: Mask) -> String {
+pub(crate) fn masked(value: &Value, mask: Mask) -> String {
     let letters: Vec<char> = match (value, mask) {
         (Value::String(text), Mask::LastFour) => text.chars().collect(),
         (Value::Number(number), Mask::LastFour) => number.to_string().chars().collect(),

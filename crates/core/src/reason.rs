@@ -25,6 +25,7 @@ word_list! {
         NotGranted, AboveLevel, InvalidArguments, Rule, RuleError, MissingFacts, OutOfScope, SessionEnded, LimitReached, LoopDetected, BudgetExhausted, Duplicate,
         NeedsApproval, PersonOnly, NoEvalRun, EvalFailing, EvalStale, DefinitionChanged,
         FleetStopped, AgentPaused, AgentQuarantined, AgentDeclined, Stopped, LedgerUnavailable,
+        OutputNotAccepted, OutputOutdated, LowConfidence, Unwatched, SteppedIn,
         NotSent, ToolError, ResultTooLarge, NoReply, Interrupted,
     }
 }
@@ -57,6 +58,11 @@ impl Reason {
             Self::AgentDeclined => "this tenant has declined the agent",
             Self::Stopped => "a stop covers this call",
             Self::LedgerUnavailable => "the ledger cannot be written",
+            Self::OutputNotAccepted => "an argument must be the content of an accepted output",
+            Self::OutputOutdated => "the output that this relies on no longer passes its checks",
+            Self::LowConfidence => "the output that this relies on has too low a band",
+            Self::Unwatched => "this action runs only while a supervisor watches",
+            Self::SteppedIn => "a supervisor has stepped in",
             Self::NotSent => "the call was never sent to the upstream",
             Self::ToolError => "the tool reported an error",
             Self::ResultTooLarge => "the tool ran, but its result is past the size limit",

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Actor, Digest, Name, SessionId, Span, TaskId, Time, stop::Work, words::word_list};
+use crate::{
+    Actor, Digest, Name, OutputId, SessionId, Span, TaskId, Time, stop::Work, words::word_list,
+};
 
 /// The task type of standing sessions.
 pub const STANDING: &str = "default";
@@ -31,6 +33,15 @@ pub struct Labels {
     pub delegated_by: Vec<Member>,
 }
 
+/// Whom a task is about, for sampling and fairness. No packet holds it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Cohort {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub subgroups: Vec<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub language: Option<Name>,
+}
+
 /// One session of a chain.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -53,7 +64,7 @@ word_list! {
     pub enum TaskState {
         Queued,
         Running,
-        /// Its session has ended, and a call of it is still held.
+        /// Its session has ended, and a call or output of it is still held.
         Waiting,
         /// Its attempts are used up.
         NeedsPerson,
@@ -71,8 +82,10 @@ pub struct Task {
     pub attempts_left: u32,
     /// Oldest first, children too.
     pub sessions: Vec<SessionId>,
-    /// The first entries of its calls that were held and have not ended.
+    /// The first entries of its calls and outputs that were held and have not ended.
     pub holds: Vec<u64>,
+    pub outputs: Vec<OutputId>,
+    pub cohort: Cohort,
 }
 
 word_list! {

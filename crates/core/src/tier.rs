@@ -9,7 +9,8 @@ word_list! {
 
 word_list! {
     /// How far an agent may go alone.
-    pub enum Level { Observe, Draft, Propose, Act }
+    #[derive(Default)]
+    pub enum Level { #[default] Observe, Draft, Propose, Act }
 }
 
 word_list! {

@@ -9,6 +9,11 @@ use crate::words::written_as_text;
 pub struct Time(pub i64);
 
 impl Time {
+    /// In UTC, as `2027-05-05`.
+    pub fn day(self) -> String {
+        format!("{:.10}", self.to_string())
+    }
+
     pub fn since(self, earlier: Time) -> Span {
         Span(self.0.saturating_sub(earlier.0).max(0))
     }

@@ -44,9 +44,9 @@ impl<T: std::str::FromStr<Err: std::fmt::Display>> serde::de::Visitor<'_> for Fr
 /// An enum of plain words, written in `snake_case` and ordered as declared.
 macro_rules! word_list {
     ($(#[$doc:meta])* pub enum $name:ident { $($(#[$word_doc:meta])* $word:ident),+ $(,)? }) => {
-        $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema, utoipa::ToSchema)]
+        $(#[$doc])*
         #[serde(rename_all = "snake_case")]
         pub enum $name { $($(#[$word_doc])* $word),+ }
 

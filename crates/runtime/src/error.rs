@@ -42,6 +42,10 @@ pub enum Code {
     LoopDetected,
     /// The task's required work is not done.
     WorkOwed,
+    /// The output does not pass a hard gate.
+    FailedCheck,
+    LimitReached,
+    AlreadyReviewed,
     TooLarge,
     InvalidPolicy,
     /// The idempotency key was used for another request.
@@ -62,6 +66,7 @@ impl Code {
             WrongState | DigestMismatch | AlreadyApproved | Stopped | Outdated | InFlight => 409,
             FleetStopped | AgentPaused | AgentQuarantined | AgentDeclined | NotEligible
             | AtCapacity | MissingFacts | SessionEnded | LoopDetected | WorkOwed => 409,
+            FailedCheck | LimitReached | AlreadyReviewed => 409,
             TooLarge => 413,
             InvalidPolicy | KeyReused => 422,
             Busy | LedgerUnavailable => 503,
@@ -141,12 +146,14 @@ impl From<Refusal> for Error {
                 Reason::AgentDeclined => Code::AgentDeclined,
                 _ => Code::Stopped,
             },
-            Refusal::TaskIs(_) => Code::WrongState,
+            Refusal::TaskIs(_) | Refusal::OutputIs(_) | Refusal::Adjudicated => Code::WrongState,
+            Refusal::TooManyOutputs => Code::LimitReached,
+            Refusal::AlreadyReviewed => Code::AlreadyReviewed,
             Refusal::SessionIs(_) => Code::SessionEnded,
             Refusal::NotEligible(_) => Code::NotEligible,
             Refusal::AtCapacity => Code::AtCapacity,
             Refusal::Runaway => Code::LoopDetected,
-            Refusal::WorkOwed(_) => Code::WorkOwed,
+            Refusal::WorkOwed(_) | Refusal::VerificationOwed => Code::WorkOwed,
             Refusal::KeyReused => Code::KeyReused,
             Refusal::Approval(error) => match error {
                 ApprovalError::NotAnApprover => Code::NotAnApprover,

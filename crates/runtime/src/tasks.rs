@@ -1,12 +1,12 @@
 //! Work that is owed: making it, looking at it, and what a person does when sessions could not.
 
 use ambit_core::{
-    Name, Role, TaskId,
+    Key, Name, Role, TaskId,
     admit::{self, Refusal},
     near,
     packet::Matter,
     policy::Policy,
-    task::{Labels, Task},
+    task::{Cohort, Labels, Task},
 };
 use ambit_store::Unavailable;
 
@@ -15,13 +15,14 @@ use crate::{
     api::{Because, NewTask, Page, TaskFilter, TaskView},
     ledger::paging,
     sessions,
-    tenant::Records,
+    tenant::{Records, Tenant},
 };
 
 pub(crate) const READERS: &[Role] =
     &[Role::Dispatcher, Role::Operator, Role::Auditor, Role::Owner, Role::Approver];
 pub(crate) const CONTENT_READERS: &[Role] = &[Role::Dispatcher, Role::Operator, Role::Auditor];
 const MAX_SUBJECT_BYTES: usize = 512;
+const MOST_SUBGROUPS: usize = 16;
 const MAX_OBJECTIVE_BYTES: usize = 64 << 10;
 
 pub(crate) fn checked_objective(text: &str) -> Result<&str> {
@@ -35,7 +36,7 @@ pub(crate) fn checked_text<'t>(what: &str, text: &'t str, most: usize) -> Result
 }
 
 /// These go to the ledger and are what stops and ceilings go by, so a slip must not pass.
-fn labels(policy: &Policy, task: &NewTask) -> Result<(Labels, u32)> {
+fn labels(policy: &Policy, task: &NewTask) -> Result<((Labels, Cohort), u32)> {
     let (types, ceilings) = (&policy.config.task_types, &policy.ceilings);
     let unknown = || {
         Error::invalid(format!(
@@ -86,7 +87,26 @@ fn labels(policy: &Policy, task: &NewTask) -> Result<(Labels, u32)> {
         )?,
         delegated_by: Vec::new(),
     };
-    Ok((labels, kind.attempts))
+    if task.subgroups.len() > MOST_SUBGROUPS {
+        return Err(Error::invalid(format!("a task has at most {MOST_SUBGROUPS} subgroups")));
+    }
+    let subgroups =
+        task.subgroups.iter().filter_map(|it| label("subgroup", Some(it), Vec::new()).transpose());
+    let cohort = Cohort {
+        subgroups: subgroups
+            .collect::<Result<std::collections::BTreeSet<_>>>()?
+            .into_iter()
+            .collect(),
+        language: label("language", task.language.as_ref(), Vec::new())?,
+    };
+    Ok(((labels, cohort), kind.attempts))
+}
+
+impl Tenant {
+    /// The same as a tool's `subject` gives for this text.
+    pub(crate) fn subject_key(&self, subject: &str) -> Key {
+        self.vault.key("subject", &[serde_json::json!(subject).to_string().as_bytes()])
+    }
 }
 
 fn view(
@@ -118,6 +138,7 @@ fn view(
         attempts_left: task.attempts_left,
         sessions,
         holds,
+        outputs: task.outputs,
     })
 }
 
@@ -131,10 +152,7 @@ impl Caller {
             for text in task.case.iter().flat_map(|case| case.id.iter().chain(&case.stage)) {
                 checked_text("a case's id or stage", text, MAX_SUBJECT_BYTES)?;
             }
-            let subject = self
-                .tenant
-                .vault
-                .key("subject", &[serde_json::json!(task.subject).to_string().as_bytes()]);
+            let subject = self.tenant.subject_key(&task.subject);
             let matter =
                 Matter { subject: task.subject, objective: task.objective, case: task.case };
             let (principal, content) = (self.principal(&snapshot), self.tenant.seal_json(&matter)?);
@@ -150,6 +168,7 @@ impl Caller {
                 attempts_left,
                 sessions: Vec::new(),
                 holds: Vec::new(),
+                outputs: Vec::new(),
             })
         })
         .await

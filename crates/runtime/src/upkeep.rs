@@ -6,7 +6,11 @@ use std::{
     time::Duration,
 };
 
-use ambit_core::{NodeId, Span, Status, admit};
+use ambit_core::{
+    NodeId, Span, Status, Time,
+    admit::{self, Step},
+};
+use ambit_store::{Batch, Reader, Unavailable};
 use tokio::time::{MissedTickBehavior, interval};
 
 use crate::{Result, Runtime, blocking, lease::Lease, tenant::Tenant};
@@ -93,47 +97,46 @@ async fn checkpoint_if_grown(tenant: &Tenant) -> Result<()> {
     Ok(())
 }
 
+type Due = Box<dyn FnOnce(&mut Batch<'_>) -> Step<()> + Send>;
+
+/// One step for each row whose time has come.
+fn due(rows: &mut Reader<'_>, now: Time) -> Result<Vec<Due>, Unavailable> {
+    fn each<K: Send + 'static>(keys: Vec<K>, step: fn(&mut Batch<'_>, K) -> Step<()>) -> Vec<Due> {
+        keys.into_iter().map(|key| -> Due { Box::new(move |batch| step(batch, key)) }).collect()
+    }
+    let memos = Vec::from_iter(rows.has_memos_due(now)?.then_some(()));
+    let steps = [
+        each(rows.calls_due(now)?, |rows, seq| admit::expire(rows, seq)),
+        each(rows.sessions_due(now)?, |rows, agent| admit::expire_session(rows, &agent)),
+        each(rows.task_sessions_due(now)?, |rows, id| admit::current_session(rows, id).map(drop)),
+        each(rows.outputs_due(now)?, |rows, id| admit::current_output(rows, id).map(drop)),
+        each(rows.watches_due(now)?, |rows, name| admit::expire_watch(rows, &name)),
+        each(rows.windows_due(now)?, |rows, key| admit::expire_window(rows, key)),
+        each(rows.repeats_due(now)?, |rows, key| admit::expire_repeat(rows, key)),
+        each(rows.claims_due(now)?, |rows, key| admit::expire_claim(rows, key)),
+        each(memos, |rows, ()| Ok(rows.drop_expired_memos()?)),
+    ];
+    Ok(steps.into_iter().flatten().collect())
+}
+
 /// Gives an ending to whatever is due one, and picks up a policy that another node has changed.
 pub(crate) async fn sweep(runtime: &Arc<Runtime>, tenant: &Tenant) -> Result<()> {
     let now = crate::now();
     let read = tenant.read(move |records| {
         let rows = &mut *records.rows;
-        let due = (
-            rows.calls_due(now)?,
-            rows.sessions_due(now)?,
-            rows.claims_due(now)?,
-            rows.has_memos_due(now)?,
-            rows.task_sessions_due(now)?,
-            rows.windows_due(now)?,
-            rows.repeats_due(now)?,
-        );
-        Ok((due, rows.open_calls(Status::Running, 0, u32::MAX.into())?, rows.head()?))
+        Ok((due(rows, now)?, rows.open_calls(Status::Running, 0, u32::MAX.into())?, rows.head()?))
     });
-    let ((calls, sessions, claims, memos, task_sessions, windows, repeats), running, head) =
-        read.await?;
+    let (due, running, head) = read.await?;
     let running = running.into_iter().filter_map(|open| Some((open.seq, open.node?)));
     let orphans = orphans(runtime, running.collect()).await?;
     let policy =
         Arc::clone(&tenant.catch_up(head.map_or(0, |head| head.policy_version)).await?.policy);
-    if calls.is_empty()
-        && sessions.is_empty()
-        && claims.is_empty()
-        && orphans.is_empty()
-        && task_sessions.is_empty()
-        && windows.is_empty()
-        && repeats.is_empty()
-        && !memos
-    {
+    if due.is_empty() && orphans.is_empty() {
         return Ok(());
     }
     let may_be_alive = runtime.store.is_shared();
     let swept = tenant.lane.commit(move |batch| {
-        calls.into_iter().try_for_each(|seq| admit::expire(batch, seq))?;
-        sessions.iter().try_for_each(|agent| admit::expire_session(batch, agent))?;
-        task_sessions.into_iter().try_for_each(|id| admit::current_session(batch, id).map(drop))?;
-        windows.into_iter().try_for_each(|key| admit::expire_window(batch, key))?;
-        repeats.into_iter().try_for_each(|key| admit::expire_repeat(batch, key))?;
-        claims.into_iter().try_for_each(|key| admit::expire_claim(batch, key))?;
+        due.into_iter().try_for_each(|step| step(batch))?;
         // A node that is only slow may have sent its call just before its lease ran out.
         let patience = |upstream: &str| {
             may_be_alive.then(|| {
@@ -142,11 +145,7 @@ pub(crate) async fn sweep(runtime: &Arc<Runtime>, tenant: &Tenant) -> Result<()>
         };
         orphans
             .into_iter()
-            .try_for_each(|(seq, node)| admit::interrupt(batch, seq, node, &patience))?;
-        if memos {
-            batch.drop_expired_memos()?;
-        }
-        Ok(())
+            .try_for_each(|(seq, node)| admit::interrupt(batch, seq, node, &patience))
     });
     swept.await
 }

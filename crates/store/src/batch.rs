@@ -7,14 +7,11 @@ use std::{
 };
 
 use ambit_core::{
-    Key, Name, SessionId, Status, TaskId, Time, TokenId,
+    Key, Name, Status, Time, TokenId,
     admit::{ActiveStop, Claim, Rows, Session, Token},
     call::Call,
     event::{Attached, Entry, Event, Sealed},
-    history::History,
     license::Licenses,
-    limit::Window,
-    task::{Task, TaskSession},
 };
 use ambit_ledger::{Checkpoint, SigningKey};
 use serde::Serialize;
@@ -43,17 +40,41 @@ pub struct Cache {
     rows: CachedRows,
 }
 
-#[derive(Default)]
-struct CachedRows {
-    claims: Cached<Claim>,
-    sessions: Cached<Session>,
-    licenses: Cached<Arc<Licenses>>,
-    tokens: Cached<Token>,
-    task: Cached<Task>,
-    task_session: Cached<TaskSession>,
-    workload: Cached<Vec<SessionId>>,
-    history: Cached<Arc<History>>,
-    window: Cached<Window>,
+macro_rules! cached_rows {
+    ($($get:ident, $put:ident: $key:ty => $row:ty;)*) => {
+        #[derive(Default)]
+        struct CachedRows {
+            claims: Cached<Claim>,
+            sessions: Cached<Session>,
+            licenses: Cached<Arc<Licenses>>,
+            tokens: Cached<Token>,
+            $($get: Cached<$row>,)*
+        }
+
+        impl CachedRows {
+            /// Says whether there was anything to write.
+            fn flush(&mut self, sql: &mut dyn Sql, tenant: TenantId) -> Result<bool> {
+                Ok(self.claims.flush(sql, tenant)?
+                    | self.sessions.flush(sql, tenant)?
+                    | self.licenses.flush(sql, tenant)?
+                    | self.tokens.flush(sql, tenant)?
+                    $(| self.$get.flush(sql, tenant)?)*)
+            }
+        }
+    };
+}
+ambit_core::with_documents!(cached_rows);
+
+macro_rules! document_methods {
+    ($($get:ident, $put:ident: $key:ty => $row:ty;)*) => {$(
+        fn $get(&mut self, key: &$key) -> Result<Option<$row>> {
+            self.cache.rows.$get.get(self.sql, self.cache.tenant, key)
+        }
+
+        fn $put(&mut self, key: &$key, row: Option<$row>) {
+            self.cache.rows.$get.put(key, row);
+        }
+    )*};
 }
 
 impl Cache {
@@ -193,28 +214,9 @@ impl<'c> Batch<'c> {
         write_rows(*sql, &tables::OPEN_CALLS, tenant, &open, &closed)?;
         cache.calls.retain(|_, call| call.status == Status::Running);
 
-        let CachedRows {
-            claims,
-            sessions,
-            licenses,
-            tokens,
-            task,
-            task_session,
-            workload,
-            history,
-            window,
-        } = &mut cache.rows;
         let changed = (head.tree.size() > self.first_seq)
             | cache.repeats.flush(*sql, tenant)?
-            | claims.flush(*sql, tenant)?
-            | sessions.flush(*sql, tenant)?
-            | licenses.flush(*sql, tenant)?
-            | tokens.flush(*sql, tenant)?
-            | task.flush(*sql, tenant)?
-            | task_session.flush(*sql, tenant)?
-            | workload.flush(*sql, tenant)?
-            | history.flush(*sql, tenant)?
-            | window.flush(*sql, tenant)?;
+            | cache.rows.flush(*sql, tenant)?;
         if changed {
             head.revision += 1;
             put_head(*sql, tenant, head)?;
@@ -379,45 +381,7 @@ impl Rows for Batch<'_> {
         self.cache.rows.licenses.put(agent, Some(Arc::new(licenses)));
     }
 
-    fn task(&mut self, key: &TaskId) -> Result<Option<Task>> {
-        self.cache.rows.task.get(self.sql, self.cache.tenant, key)
-    }
-
-    fn put_task(&mut self, key: &TaskId, row: Option<Task>) {
-        self.cache.rows.task.put(key, row);
-    }
-
-    fn task_session(&mut self, key: &SessionId) -> Result<Option<TaskSession>> {
-        self.cache.rows.task_session.get(self.sql, self.cache.tenant, key)
-    }
-
-    fn put_task_session(&mut self, key: &SessionId, row: Option<TaskSession>) {
-        self.cache.rows.task_session.put(key, row);
-    }
-
-    fn workload(&mut self, key: &Name) -> Result<Option<Vec<SessionId>>> {
-        self.cache.rows.workload.get(self.sql, self.cache.tenant, key)
-    }
-
-    fn put_workload(&mut self, key: &Name, row: Option<Vec<SessionId>>) {
-        self.cache.rows.workload.put(key, row);
-    }
-
-    fn history(&mut self, key: &Name) -> Result<Option<Arc<History>>> {
-        self.cache.rows.history.get(self.sql, self.cache.tenant, key)
-    }
-
-    fn put_history(&mut self, key: &Name, row: Option<Arc<History>>) {
-        self.cache.rows.history.put(key, row);
-    }
-
-    fn window(&mut self, key: &Key) -> Result<Option<Window>> {
-        self.cache.rows.window.get(self.sql, self.cache.tenant, key)
-    }
-
-    fn put_window(&mut self, key: &Key, row: Option<Window>) {
-        self.cache.rows.window.put(key, row);
-    }
+    ambit_core::with_documents!(document_methods);
 
     fn token(&mut self, id: TokenId) -> Result<Option<Token>> {
         self.cache.rows.tokens.get(self.sql, self.cache.tenant, &id)

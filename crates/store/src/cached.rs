@@ -63,6 +63,9 @@ impl<R: Stored> Cached<R> {
 
     /// Says whether there was anything to write.
     pub fn flush(&mut self, sql: &mut dyn Sql, tenant: TenantId) -> Result<bool> {
+        if self.changed.is_empty() && self.rows.len() <= MOST_ROWS {
+            return Ok(false);
+        }
         let (mut written, mut removed) = (Vec::new(), Vec::new());
         for key in &self.changed {
             match self.rows.get(key) {
@@ -102,6 +105,32 @@ pub(crate) fn write_rows(
     }
     Ok(())
 }
+
+/// For rows that are one JSON document, beside the columns that they are found by.
+macro_rules! documents {
+    ($($type:ty, in $table:ident $name:literal, by $column:literal |$key:ident: $key_type:ty| $key_value:expr, |$row:ident| [$($found_by:expr),*];)*) => {$(
+        impl $crate::cached::Stored for $type {
+            type Key = $key_type;
+            const TABLE: &'static $crate::sql::Table = &$crate::tables::$table;
+            const SELECT: &'static str = concat!("SELECT body FROM ", $name, " WHERE tenant = $1 AND ", $column, " = $2");
+
+            fn key($key: &$key_type) -> $crate::sql::Value<'_> {
+                $key_value.into()
+            }
+
+            fn write<'a>(&'a self, row: &mut Vec<$crate::sql::Value<'a>>) -> $crate::Result<()> {
+                let $row = self;
+                row.extend($crate::sql::values![$($found_by,)* serde_json::to_string($row).map_err($crate::fault)?]);
+                Ok(())
+            }
+
+            fn read(_: &$key_type, row: &mut $crate::sql::Row) -> $crate::Result<Self> {
+                row.json()
+            }
+        }
+    )*};
+}
+pub(crate) use documents;
 
 impl Stored for Claim {
     type Key = Key;

@@ -8,6 +8,7 @@ mod copy;
 mod driver;
 mod fleet;
 mod keys;
+mod outputs;
 mod reader;
 mod repeats;
 mod sql;

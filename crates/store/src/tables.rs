@@ -54,6 +54,11 @@ tables! {
     WORKLOADS = "workloads" by Some("tenant, agent"), { agent: Text, body: Text }
     HISTORIES = "histories" by Some("tenant, name"), { name: Text, body: Text }
     WINDOWS = "windows" by Some("tenant, key"), { key: Blob, due: Int, body: Text }
+    OUTPUTS = "outputs" by Some("tenant, output"), { output: Int, state: Text, due: Int, text: Blob, body: Text }
+    REVIEWS = "reviews" by Some("tenant, item"), { item: Int, need: Text, body: Text }
+    CALIBRATIONS = "calibrations" by Some("tenant, key"), { key: Blob, body: Text }
+    TRACKS = "tracks" by Some("tenant, name"), { name: Text, body: Text }
+    WATCHES = "watches" by Some("tenant, name"), { name: Text, due: Int, body: Text }
     MEMOS = "memos" by Some("tenant, key"), { key: Blob, sealed: Blob, expires_at: Int }
 }
 

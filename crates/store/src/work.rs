@@ -12,35 +12,9 @@ use ambit_core::{
 
 use crate::{
     Reader, Result,
-    cached::Stored,
-    fault,
-    sql::{Row, Table, Value, each, values},
-    tables,
+    cached::{Stored, documents},
+    sql::{Row, each, values},
 };
-
-macro_rules! documents {
-    ($($type:ty, in $table:ident $name:literal, by $column:literal |$key:ident: $key_type:ty| $key_value:expr, |$row:ident| [$($found_by:expr),*];)*) => {$(
-        impl Stored for $type {
-            type Key = $key_type;
-            const TABLE: &'static Table = &tables::$table;
-            const SELECT: &'static str = concat!("SELECT body FROM ", $name, " WHERE tenant = $1 AND ", $column, " = $2");
-
-            fn key($key: &$key_type) -> Value<'_> {
-                $key_value.into()
-            }
-
-            fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) -> Result<()> {
-                let $row = self;
-                row.extend(values![$($found_by,)* serde_json::to_string($row).map_err(fault)?]);
-                Ok(())
-            }
-
-            fn read(_: &$key_type, row: &mut Row) -> Result<Self> {
-                row.json()
-            }
-        }
-    )*};
-}
 
 documents! {
     Task, in TASKS "tasks", by "task" |id: TaskId| id.0, |task| [task.state.to_string(), &*task.labels.task_type];

@@ -10,8 +10,10 @@ mod eval;
 pub mod ledger;
 mod lift;
 mod memory;
+mod outputs;
 mod preview;
 mod reach;
+mod reviews;
 mod sessions;
 mod stops;
 mod tasks;
@@ -54,6 +56,22 @@ pub enum Command {
     /// Open, look at and end sessions on tasks
     #[command(subcommand)]
     Session(sessions::Command),
+    /// Submit an output, with a session's token or your own
+    Output(outputs::Submit),
+    /// List outputs, or show one
+    Outputs(outputs::Outputs),
+    /// List the outputs and calls that wait for a reviewer
+    Reviews(reviews::Reviews),
+    /// Accept, edit, reject, ignore or escalate an output, or review a call that has run
+    Review(reviews::ReviewOne),
+    /// Supervise a session live
+    Watch(reviews::Watch),
+    /// Record a complaint, opt-out, correction or reversal
+    Feedback(reviews::Feedback),
+    /// Show how well an agent's scores match reviews
+    Calibration(outputs::Calibration),
+    /// Show what each level and band allows
+    Routing(outputs::ShowRouting),
     /// Keep and search agents' notes
     #[command(subcommand)]
     Memory(memory::Command),
@@ -90,6 +108,14 @@ impl Command {
             Self::Eval(command) => return command.run(out).await,
             Self::Ledger(command) => return command.run(out).await,
             Self::Reach(command) => return command.run(out).await,
+            Self::Output(command) => return command.run(out).await,
+            Self::Outputs(command) => command.run(out).await?,
+            Self::Reviews(command) => command.run(out).await?,
+            Self::Review(command) => command.run(out).await?,
+            Self::Watch(command) => command.run(out).await?,
+            Self::Feedback(command) => command.run(out).await?,
+            Self::Calibration(command) => command.run(out).await?,
+            Self::Routing(command) => command.run(out).await?,
             Self::Holds(command) => command.run(out).await?,
             Self::Calls(command) => command.run(out).await?,
             Self::Why(command) => command.run(out).await?,

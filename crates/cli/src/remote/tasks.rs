@@ -126,6 +126,12 @@ pub struct New {
     /// It may lower the level
     #[arg(long)]
     jurisdiction: Option<Name>,
+    /// For sampling and fairness. The agent is not shown it
+    #[arg(long = "subgroup")]
+    subgroups: Vec<Name>,
+    /// For sampling and fairness
+    #[arg(long)]
+    language: Option<Name>,
     #[command(flatten)]
     access: Access,
 }
@@ -168,6 +174,8 @@ impl New {
             channel,
             sensitivity,
             jurisdiction,
+            subgroups: self.subgroups,
+            language: self.language,
         };
         self.access.client()?.post("/v1/tasks", &task).await
     }

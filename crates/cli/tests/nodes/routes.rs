@@ -39,6 +39,22 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
     ("GET /v1/sessions/{id}/packet", "", [403, 403, 404]),
     ("POST /v1/sessions/{id}/end", r#"{"state":"completed"}"#, [403, 403, 404]),
     ("POST /v1/agents/{name}/reset", REASON, [403, 403, 404]),
+    ("POST /v1/outputs", r#"{"type":"memo","content":"c"}"#, [403, 403, 403]),
+    ("GET /v1/outputs", "", [OWN, OWN, OWN]),
+    ("GET /v1/outputs/{id}", "", [404, 404, 404]),
+    ("GET /v1/outputs/{id}/record", "", [403, 403, 404]),
+    ("POST /v1/outputs/{id}/verify", VERIFY, [404, 403, 403]),
+    ("POST /v1/outputs/{id}/review", REVIEW, [403, 403, 404]),
+    ("POST /v1/calls/{id}/review", REVIEW, [403, 403, 404]),
+    ("GET /v1/reviews", "", [403, 403, OWN]),
+    ("GET /v1/routing", "", [403, 403, OWN]),
+    ("GET /v1/agents/{name}/calibration", "", [403, 403, 404]),
+    ("POST /v1/feedback", r#"{"about":"CALL","kind":"complaint"}"#, [403, 403, 404]),
+    ("GET /v1/sampling/{day}", "", [403, 403, OWN]),
+    ("POST /v1/watches", r#"{"target":"private"}"#, [403, 403, 404]),
+    ("GET /v1/watches", "", [403, 403, OWN]),
+    ("DELETE /v1/watches/{target}", "", [403, 403, 404]),
+    ("POST /v1/watches/{target}/stop", REASON, [403, 403, 404]),
     ("POST /v1/memory", r#"{"space":"tips","text":"t"}"#, [403, 403, 403]),
     ("GET /v1/memory", "", [403, 403, OWN]),
     ("POST /v1/reports", r#"{"instruction":"i","callId":"CALL"}"#, [404, 403, 403]),
@@ -67,6 +83,8 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
 const PUBLIC: &[&str] = &["GET /healthz", "GET /readyz", "GET /.well-known/jwks.json"];
 
 const REASON: &str = r#"{"reason":"r"}"#;
+const REVIEW: &str = r#"{"reviewOutcome":"rejected","reason":"harmful"}"#;
+const VERIFY: &str = r#"{"approved":false,"findings":"f","evidenceIds":["CALL"]}"#;
 const EVAL: &str = r#"{"agent":"private","agentVersion":"1","actions":["note"],"cases":[{"id":"1","passed":true}]}"#;
 const CHANGE: &str =
     r#"{"baseVersion":1,"source":{"config":{"name":"f","text":"tenant: a"},"lock":null}}"#;
@@ -89,10 +107,11 @@ async fn tenants() -> Fleet {
     fleet.ambit.restart().await;
     let file = std::fs::read_to_string(fleet.path("a.yaml")).unwrap();
     let more = "services: { desk: { roles: [dispatcher] } }
-task_types: { chase: { tools: [note] } }
+outputs: { memo: { grounding: optional } }
+task_types: { chase: { tools: [note], outputs: [memo] } }
 agents:
   private:
-    { level: act, tools: [note, refund], task_types: [chase], standing: true, memory: { write: [tips] } }";
+    { level: act, model: m, tools: [note, refund], task_types: [chase], standing: true, memory: { write: [tips] } }";
     fleet.write("a.yaml", &(file + more));
     let dana = fleet.token_in("a", "dana").await;
     fleet.cli(Some(&dana), &["apply", "-c", "a.yaml", "--yes"]).await.success();
@@ -115,6 +134,8 @@ async fn every_route_gives_nothing_to_a_stranger_an_agent_a_person_without_the_r
     let task = json!({"taskType": "chase", "subject": "confidential", "objective": "confidential"});
     let task = fleet.post(&fleet.token_in("a", "desk").await, "/v1/tasks", task).await.ok();
     let session = fleet.post(&asker, "/v1/sessions/claim", json!({})).await.ok();
+    let memo = json!({"type": "memo", "content": "confidential", "confidence": 0.9});
+    let output = fleet.post(session["token"].as_str().unwrap(), "/v1/outputs", memo).await.ok();
     let [task, session] = [&task["taskId"], &session["sessionId"]].map(|it| it.as_str().unwrap());
     fleet.post(&asker, "/v1/memory", json!({"text": "confidential"})).await.ok();
     fleet.run(&dana, "waive private").await;
@@ -136,6 +157,9 @@ async fn every_route_gives_nothing_to_a_stranger_an_agent_a_person_without_the_r
             .replace("tasks/{id}", &format!("tasks/{task}"))
             .replace("sessions/{id}", &format!("sessions/{session}"))
             .replace("tokens/{id}", &format!("tokens/{token}"))
+            .replace("outputs/{id}", &format!("outputs/{}", output["outputId"].as_str().unwrap()))
+            .replace("{day}", "2027-01-01")
+            .replace("{target}", "private")
             .replace("{name}", "private");
         assert!(!filled.contains('{'), "give {route} something real to aim at");
         let (method, path) = filled.split_once(' ').unwrap();

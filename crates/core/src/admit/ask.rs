@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{
-    Claim, Principal, Refusal, Rows, Step, covering, decide, guard, record, settle,
+    Claim, Principal, Refusal, Rows, Step, covering, decide, guard, output, record, settle,
     spend::{self, Seat},
-    task,
+    task, watch,
 };
 use crate::{
     Actor, CallId, Key, Level, Name, NodeId, Reason, SessionId, Span, Status, Verdict, Via,
@@ -13,10 +13,11 @@ use crate::{
     config::{AgentConfig, Content},
     event::{Asked, Attached, Cause, Event, Hold, Sealed},
     history::History,
-    judge::Judgement,
+    judge::{Judgement, Objection},
     license::Leave,
     packet::Packet,
     policy::Policy,
+    review::Item,
     stop::Work,
     task::history_name,
 };
@@ -38,13 +39,19 @@ pub struct Judged {
 }
 
 impl Judged {
-    /// The note was sealed for the judge's objection, and says nothing of one that history raises.
-    pub(super) fn consider(&mut self, history: &History) {
-        if self.judgement.reads_history() {
+    /// Narrows by what only has an order here: history, outputs' states and supervision. The note
+    /// was sealed for the judge's objection, and says nothing of these.
+    pub(super) fn consider(&mut self, rows: &mut dyn Rows, name: &Name) -> Step<Arc<History>> {
+        let history = rows.history(name)?.unwrap_or_default();
+        let unmet = output::unmet(rows, &self.judgement.demands)?.map(Objection::denial);
+        let supervision = watch::objection(rows, &self.policy, name, &self.judgement)?;
+        if self.judgement.reads_history() || unmet.is_some() || supervision.is_some() {
             let before = self.judgement.objection.clone();
-            self.judgement.consider(history);
+            self.judgement.consider(&history);
+            unmet.into_iter().chain(supervision).for_each(|it| self.judgement.narrow(it));
             self.note = self.note.take().filter(|_| self.judgement.objection == before);
         }
+        Ok(history)
     }
 
     pub(super) fn limits(&self) -> Vec<Key> {
@@ -180,8 +187,7 @@ fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
         }
         return join(rows, earlier, &ask);
     }
-    let history = rows.history(&history_name)?.unwrap_or_default();
-    ask.judged.consider(&history);
+    let history = ask.judged.consider(rows, &history_name)?;
     if let Some(cause) = ask.judged.denial(rows, &history)?.or_else(|| seat.exhaustion(&ask.judged))
     {
         let (offence, random, is_own) =
@@ -282,17 +288,10 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
     let (runs, lives) = (status == Status::Running, status != Status::Denied);
     let note = ask.judged.note_for(&cause);
     let Judged { policy, judgement, once, packet, evidence, .. } = &ask.judged;
-    let contract = ask
-        .principal
-        .actor
-        .agent()
-        .and_then(|name| policy.agent(name))
-        .map(|agent| &agent.contract);
-    let answer_within = contract.and_then(|contract| contract.escalation.answer_within);
+    let contract = policy.contract_of(&ask.principal.actor);
     let hold = judgement.terms.clone().filter(|_| status == Status::Held).map(|terms| Hold {
         terms,
-        deadline: now
-            + policy.holds.expire_after.min(answer_within.unwrap_or(policy.holds.expire_after)),
+        deadline: now + policy.time_to_answer(&ask.principal.actor),
         untrusted,
         definition: judgement.definition,
     });
@@ -319,16 +318,12 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
         task: packet.as_ref().map(|packet| Arc::new(packet.labels.clone())),
         lookup: ask.lookup,
         evidence: evidence.clone(),
+        outputs: judgement.demands.iter().filter_map(|demand| Some(demand.met?.0)).collect(),
         subject: judgement.subject,
         limits: if runs { ask.judged.limits() } else { Vec::new() },
         content: judgement.content,
     });
     rows.append(&Event::Asked(Arc::clone(&asked)), Attached { content: Some(ask.content), note })?;
-    match (status, &asked.task) {
-        (Status::Running, _) => spend::on_dispatch(rows, &asked, &ask.judged)?,
-        (Status::Held, Some(labels)) => task::track_hold(rows, labels.task_id, seq, true)?,
-        _ => {}
-    }
     let call = Call::new(asked, now);
     if let Some(repeat) = call.asked.repeat {
         rows.put_repeat(repeat, Some(Claim::lasting(seq)))?;
@@ -339,6 +334,14 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
     // A denial is final, and only an idempotency key would look for it in this same batch.
     if lives || ask.replay.is_some() {
         rows.put_call(call.clone());
+    }
+    match (status, &call.asked.task) {
+        (Status::Running, _) => spend::on_dispatch(rows, &call.asked, &ask.judged)?,
+        (Status::Held, Some(labels)) => task::track_hold(rows, labels.task_id, seq, true)?,
+        _ => {}
+    }
+    if !call.asked.lookup {
+        watch::note(rows, &spend::history_of(&call.asked), Item::Call(call.id()))?;
     }
     Ok(if runs { Admission::Run(call) } else { Admission::Kept(call) })
 }

@@ -72,9 +72,8 @@ pub(super) fn release(
     node: Option<NodeId>,
     taken_by: Option<Name>,
 ) -> Step<Call> {
-    let (history, mut judged) =
-        (rows.history(&spend::history_of(&call.asked))?.unwrap_or_default(), judged.clone());
-    judged.consider(&history);
+    let mut judged = judged.clone();
+    let history = judged.consider(rows, &spend::history_of(&call.asked))?;
     let judged = &judged;
     let approved_definition = call.asked.hold.as_ref().and_then(|hold| hold.definition);
     let moved = judged.judgement.definition != approved_definition

@@ -9,23 +9,30 @@ mod decide;
 mod govern;
 mod guard;
 mod notes;
+mod output;
+mod review;
 mod rows;
+mod sample;
 mod settle;
 mod spend;
 mod task;
+mod watch;
 
 pub use ask::{Admission, Ask, Judged, Replay, ask};
 pub use change::*;
 pub use decide::{Decided, approve, cancel, reject, resolve};
 pub use govern::*;
 pub use notes::*;
+pub use output::{Finding, NewOutput, current_output, make_output, verifier_for, verify_output};
+pub use review::{Reviewing, give_feedback, review};
 pub use rows::{ActiveStop, Claim, Rows, Session, Token, Unavailable};
 pub use settle::{abandon, answer, deliver, expire, forget, interrupt, lost, question, settle};
 pub use spend::{count_completed, expire_window, mark_untrusted};
 pub use task::{
-    Opening, abandon_session, create_task, current_session, decide_task, end_session, open_session,
-    revoke_session, rotate_session_token, start_session,
+    Opening, Required, abandon_session, create_task, current_session, decide_task, end_session,
+    open_session, revoke_session, rotate_session_token, start_session,
 };
+pub use watch::{Watching, expire_watch, watch};
 
 use crate::{
     Actor, CallId, Status, Time, Via,
@@ -73,6 +80,16 @@ pub enum Refusal {
     Runaway,
     #[error("the task requires `{0}`, which has not completed yet")]
     WorkOwed(crate::Name),
+    #[error("the output is {0}")]
+    OutputIs(crate::output::State),
+    #[error("too many outputs have been made for this task, or in this session's time")]
+    TooManyOutputs,
+    #[error("the task requires an output that both verifiers have approved")]
+    VerificationOwed,
+    #[error("you have had your say on this, and it needs someone else's")]
+    AlreadyReviewed,
+    #[error("this has been adjudicated, and that is final")]
+    Adjudicated,
     #[error("that question is not open")]
     NoOpenQuestion,
     #[error("this idempotency key was used for another call")]

@@ -3,14 +3,11 @@
 use std::sync::Arc;
 
 use crate::{
-    Actor, Digest, Key, Name, SessionId, TaskId, Time, TokenId,
+    Actor, Digest, Key, Name, SessionId, Time, TokenId,
     call::Call,
     event::{Attached, Entry, Event},
-    history::History,
     license::Licenses,
-    limit::Window,
     stop::Stop,
-    task::{Task, TaskSession},
 };
 
 /// The store failed. Nothing of the batch may be relied on.
@@ -19,6 +16,35 @@ use crate::{
 pub struct Unavailable(pub String);
 
 type Read<T> = Result<T, Unavailable>;
+
+/// Gives a macro every kind of row that is one JSON document, as `get, put: Key => Row;`.
+#[macro_export]
+macro_rules! with_documents {
+    ($apply:ident) => {
+        $apply! {
+            task, put_task: $crate::TaskId => $crate::task::Task;
+            task_session, put_task_session: $crate::SessionId => $crate::task::TaskSession;
+            // An agent's open sessions on tasks.
+            workload, put_workload: $crate::Name => Vec<$crate::SessionId>;
+            history, put_history: $crate::Name => std::sync::Arc<$crate::history::History>;
+            window, put_window: $crate::Key => $crate::limit::Window;
+            output, put_output: $crate::OutputId => $crate::output::Output;
+            // By the first entry of its item.
+            review, put_review: u64 => $crate::review::Review;
+            reviewed, put_reviewed: $crate::Key => std::sync::Arc<$crate::output::Reviewed>;
+            track, put_track: $crate::Name => std::sync::Arc<$crate::review::sampling::Track>;
+            // By the name of the history that it watches.
+            watch, put_watch: $crate::Name => $crate::review::Watch;
+        }
+    };
+}
+
+macro_rules! declare_documents {
+    ($($get:ident, $put:ident: $key:ty => $row:ty;)*) => {$(
+        fn $get(&mut self, key: &$key) -> Read<Option<$row>>;
+        fn $put(&mut self, key: &$key, row: Option<$row>);
+    )*};
+}
 
 pub trait Rows {
     fn now(&self) -> Time;
@@ -52,21 +78,7 @@ pub trait Rows {
     fn licenses(&mut self, agent: &Name) -> Read<Arc<Licenses>>;
     fn put_licenses(&mut self, agent: &Name, licenses: Licenses);
 
-    fn task(&mut self, key: &TaskId) -> Read<Option<Task>>;
-    fn put_task(&mut self, key: &TaskId, row: Option<Task>);
-
-    fn task_session(&mut self, key: &SessionId) -> Read<Option<TaskSession>>;
-    fn put_task_session(&mut self, key: &SessionId, row: Option<TaskSession>);
-
-    /// An agent's open sessions on tasks.
-    fn workload(&mut self, key: &Name) -> Read<Option<Vec<SessionId>>>;
-    fn put_workload(&mut self, key: &Name, row: Option<Vec<SessionId>>);
-
-    fn history(&mut self, key: &Name) -> Read<Option<Arc<History>>>;
-    fn put_history(&mut self, key: &Name, row: Option<Arc<History>>);
-
-    fn window(&mut self, key: &Key) -> Read<Option<Window>>;
-    fn put_window(&mut self, key: &Key, row: Option<Window>);
+    crate::with_documents!(declare_documents);
 
     fn token(&mut self, id: TokenId) -> Read<Option<Token>>;
     fn tokens(&mut self) -> Read<Vec<Token>>;

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Judged, Rows, Session, Step, govern, task};
+use super::{Judged, Rows, Session, Step, govern, output, sample, task};
 use crate::{
-    Key, Name, Reason, SessionId, Status,
+    Key, Name, Reason, SessionId, Status, Tier,
     call::Call,
     config::{Budget, Content},
     event::{Asked, Attached, Cause, Event},
     history::{History, MOST_MARKS},
+    review::{Item, sampling::Risk},
     task::{SessionState, TaskSession, history_name},
 };
 
@@ -162,6 +163,12 @@ pub(super) fn on_dispatch(rows: &mut dyn Rows, asked: &Asked, judged: &Judged) -
     }
     if asked.lookup {
         return Ok(());
+    }
+    output::note_use(rows, &judged.judgement.demands, asked.call)?;
+    if let Some((seed, name)) = judged.judgement.seed.zip(asked.target.action_name()) {
+        let work = sample::Sampled { by: &asked.by, name, packet: judged.packet.as_deref(), seed };
+        let signs = [(asked.target.tier >= Some(Tier::External), Risk::Severe)];
+        sample::draw(rows, &judged.policy, Item::Call(asked.call), work, &signs)?;
     }
     let name = history_of(asked);
     if judged.judgement.marks().next().is_some() {

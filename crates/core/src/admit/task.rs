@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::{Principal, Refusal, Rows, Step, check_principal, covering, decide};
 use crate::{
-    Actor, Digest, Key, Name, SessionId, Status, TaskId,
+    Actor, Digest, Key, Name, OutputId, SessionId, Status, TaskId,
     event::{Attached, Event, Sealed},
+    output::State,
     policy::Policy,
     task::{
-        Ending, Labels, Member, SessionState, Task, TaskSession, TaskState, USUAL_CAPACITY,
+        Cohort, Ending, Labels, Member, SessionState, Task, TaskSession, TaskState, USUAL_CAPACITY,
         chain_history_name, history_name,
     },
 };
@@ -23,7 +24,7 @@ const MOST_HAND_BACKS: usize = 1;
 pub fn create_task(
     rows: &mut dyn Rows,
     principal: &Principal,
-    labels: Labels,
+    (labels, cohort): (Labels, Cohort),
     attempts: u32,
     subject: Key,
     content: Sealed,
@@ -35,7 +36,7 @@ pub fn create_task(
         &Event::TaskCreated { labels: labels.clone(), subject, by, via, content: digest },
         Attached::content(content),
     )?;
-    let (sessions, holds) = Default::default();
+    let (sessions, holds, outputs) = Default::default();
     let task = Task {
         labels,
         state: TaskState::Queued,
@@ -44,6 +45,8 @@ pub fn create_task(
         attempts_left: attempts,
         sessions,
         holds,
+        outputs,
+        cohort,
     };
     rows.put_task(&task.labels.task_id, Some(task.clone()));
     Ok(task)
@@ -264,13 +267,20 @@ pub fn abandon_session(
     Ok(())
 }
 
-/// `required` is the task type's required work, by name and mark.
+/// What a task type asks for before a session can complete.
+#[derive(Default)]
+pub struct Required {
+    /// By name and mark.
+    pub work: Vec<(Name, Key)>,
+    pub verified_output: bool,
+}
+
 pub fn end_session(
     rows: &mut dyn Rows,
     principal: &Principal,
     id: SessionId,
     state: SessionState,
-    required: &[(Name, Key)],
+    required: &Required,
     reason: Option<Sealed>,
 ) -> Step<TaskSession> {
     check_principal(rows, principal)?;
@@ -279,7 +289,10 @@ pub fn end_session(
         return Err(Refusal::SessionIs(session.state).into());
     }
     if state == SessionState::Completed && session.labels.delegated_by.is_empty() {
-        check_required_work(rows, session.labels.task_id, required)?;
+        check_required_work(rows, session.labels.task_id, &required.work)?;
+        if required.verified_output {
+            check_verified(rows, session.labels.task_id)?;
+        }
     }
     close(rows, session, state, Close::By(principal, reason))
 }
@@ -293,6 +306,26 @@ fn check_required_work(rows: &mut dyn Rows, task: TaskId, required: &[(Name, Key
         }
     }
     owed.into_iter().next().map_or(Ok(()), |(name, _)| Err(Refusal::WorkOwed(name).into()))
+}
+
+/// One output has had both verifiers and still stands, and no other waits for them.
+fn check_verified(rows: &mut dyn Rows, task: TaskId) -> Step<()> {
+    let (mut has_one, mut waits) = (false, false);
+    for id in rows.task(&task)?.into_iter().flat_map(|task| task.outputs) {
+        let output = super::current_output(rows, id)?;
+        if output.needs_verifiers && (output.state.is_open() || output.state == State::Accepted) {
+            *if output.verifiers_owed().next().is_none() { &mut has_one } else { &mut waits } =
+                true;
+        }
+    }
+    if has_one && !waits { Ok(()) } else { Err(Refusal::VerificationOwed.into()) }
+}
+
+pub(super) fn add_output(rows: &mut dyn Rows, id: TaskId, output: OutputId) -> Step<()> {
+    let mut task = rows.task(&id)?.ok_or(Refusal::NoSuch("task"))?;
+    task.outputs.push(output);
+    rows.put_task(&id, Some(task));
+    Ok(())
 }
 
 /// The session as it stands now: if its time is up, that is recorded first.
@@ -387,17 +420,18 @@ fn close(
 
 fn cancel_holds(rows: &mut dyn Rows, session: &TaskSession) -> Step<()> {
     for seq in rows.task(&session.labels.task_id)?.map(|task| task.holds).unwrap_or_default() {
-        let is_its = |call: &crate::call::Call| {
-            let delegators = call
-                .asked
-                .task
-                .iter()
-                .flat_map(|task| &task.delegated_by)
-                .map(|member| member.session_id);
-            matches!(call.status, Status::Held | Status::Approved)
-                && delegators.chain(call.asked.session).any(|id| id == session.id())
+        let is_its = |task: Option<&Labels>, own: Option<SessionId>| {
+            let delegators = task.into_iter().flat_map(|task| &task.delegated_by);
+            delegators.map(|member| member.session_id).chain(own).any(|id| id == session.id())
         };
-        if let Some(call) = rows.call(seq)?.filter(is_its) {
+        if let Some(output) = rows.output(&OutputId(seq))? {
+            if is_its(output.made.task.as_deref(), output.made.session) {
+                super::output::move_to(rows, output, State::Cancelled)?;
+            }
+        } else if let Some(call) = rows.call(seq)?
+            && matches!(call.status, Status::Held | Status::Approved)
+            && is_its(call.asked.task.as_deref(), call.asked.session)
+        {
             decide::cancel_with_session(rows, call)?;
         }
     }
@@ -425,7 +459,7 @@ fn move_task(rows: &mut dyn Rows, task: Task, state: TaskState) -> Step<()> {
     Ok(())
 }
 
-/// Notes that a call of this task is held, or no longer is. While one is, the task is not requeued.
+/// Notes that a call or output of this task is held, or no longer is. While one is, the task is not requeued.
 pub(super) fn track_hold(rows: &mut dyn Rows, task: TaskId, call: u64, is_open: bool) -> Step<()> {
     let Some(mut task) = rows.task(&task)? else { return Ok(()) };
     task.holds.retain(|held| *held != call);

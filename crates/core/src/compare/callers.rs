@@ -14,10 +14,12 @@ use crate::{
 
 pub(super) fn compare(found: &mut Differences, before: &Policy, after: &Policy) {
     for (name, old, new) in paired(&before.config.people, &after.config.people) {
-        fn roles(PersonConfig { roles, tools: _ }: &PersonConfig) -> &[Role] {
+        fn roles(PersonConfig { roles, tools: _, outputs: _ }: &PersonConfig) -> &[Role] {
             roles
         }
         compare_roles(found, &format!("people.{name}"), old.map(roles), new.map(roles));
+        let [was, is] = [old, new].map(|person| person.map_or(&[][..], |it| &it.outputs));
+        found.members(&format!("people.{name}.outputs"), was, is, Loosens);
     }
     for (name, old, new) in paired(&before.config.services, &after.config.services) {
         fn roles(ServiceConfig { roles }: &ServiceConfig) -> &[Role] {
@@ -61,6 +63,9 @@ fn compare_contracts(found: &mut Differences, agent: &str, old: &AgentConfig, ne
         // These show in the grants.
         tools: _,
         actions: _,
+        model_family: _,
+        thresholds: _,
+        verifies: _,
         owner,
         purpose,
         adapter,
@@ -90,6 +95,7 @@ fn compare_contracts(found: &mut Differences, agent: &str, old: &AgentConfig, ne
         data_handling,
     } = new;
     let at = |key: &str| format!("{agent}.{key}");
+    super::outputs::compare_contract(found, agent, old, new);
     // Rules, licenses and stops go by these, so another value may escape them.
     found.changed(&at("owner"), &old.owner, owner, Loosens);
     found.changed(&at("version"), &old.version, version, Loosens);
@@ -124,6 +130,9 @@ fn compare_contracts(found: &mut Differences, agent: &str, old: &AgentConfig, ne
     found.members(&at("memory.write"), &old.memory.write, write, Loosens);
     found.stricter_if_less(&at("standing"), &old.is_standing(), &new.is_standing());
     found.members(&at("outputs"), or_none(&old.outputs), or_none(outputs), Loosens);
+    if old.outputs.is_some() && outputs.is_none() {
+        found.add(Loosens, &at("outputs"), "are now all those of its task types");
+    }
     found.stricter_if_less(&at("budget.tool_calls"), &old.budget.tool_calls, tool_calls);
     // A shorter session renews the budget sooner, and a longer one moves when it renews.
     found.changed(&at("budget.expires_in"), &old.budget.expires_in, expires_in, Loosens);

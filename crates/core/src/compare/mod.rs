@@ -6,6 +6,7 @@
 
 mod callers;
 mod grants;
+mod outputs;
 mod tools;
 mod work;
 
@@ -75,6 +76,8 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
         limits: _,
         task_types: _,
         ceilings: _,
+        outputs: _,
+        sampling: _,
         people: _,
         services: _,
         agents: _,
@@ -108,6 +111,7 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
     );
     found.members("contracts.require", &old.require, &require, Direction::Tightens);
     work::compare(&mut found, before, after);
+    outputs::compare(&mut found, before, after);
     callers::compare(&mut found, before, after);
     let definitions = tools::compare(&mut found, before, after);
     let (grants, grants_left_out) = grants::compare(before, after);
@@ -173,6 +177,8 @@ shown_as_displayed!(
     crate::config::Content
 );
 shown_as_displayed!(crate::approval::Proof, crate::contract::Question);
+shown_as_displayed!(crate::output::Kind, crate::review::Mode);
+shown_as_displayed!(crate::config::Grounding, crate::config::Explanation);
 
 impl<T: Shown> Shown for Option<T> {
     fn shown(&self) -> String {

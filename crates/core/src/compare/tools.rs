@@ -68,6 +68,8 @@ fn compare_tool(found: &mut Differences, tool: &str, old: &Tool, new: &Tool) {
         content,
         subject,
         record,
+        review,
+        outputs,
         approvers: _,
         proof: _,
     } = &*new.config;
@@ -101,6 +103,13 @@ fn compare_tool(found: &mut Differences, tool: &str, old: &Tool, new: &Tool) {
         tightens_if(old.config.record.is_none()),
     );
     found.members(&at("data"), &old.config.data, data, Tightens);
+    // Among actions of one tier, the heavier review says which a call is.
+    let is_heavier = actions.is_empty() && super::outputs::is_heavier(old.config.review, *review);
+    found.changed(&at("review"), &old.config.review, review, tightens_if(is_heavier));
+    for (argument, was, is) in paired(&old.config.outputs, outputs) {
+        let at = at(&format!("outputs.{argument}"));
+        found.changed(&at, &was.cloned(), &is.cloned(), tightens_if(was.is_none()));
+    }
 }
 
 /// Licenses, grants and stops name actions, so a call that becomes another action may escape them.
@@ -120,7 +129,8 @@ fn compare_actions(
     for (name, old, new) in paired(old, new) {
         let at = format!("{at}.{name}");
         match (old, new) {
-            (Some(old), Some(ActionConfig { when, tier })) => {
+            (Some(old), Some(ActionConfig { when, tier, review })) => {
+                found.changed(&format!("{at}.review"), &old.review, review, Loosens);
                 found.changed(&format!("{at}.when"), &old.when, when, Loosens);
                 found.changed(
                     &format!("{at}.tier"),

@@ -134,6 +134,7 @@ fn compare_task_type(
         requires,
         budget: TaskBudget { tool_calls, expires_in, idle_for },
         attempts,
+        verified,
         tools: _,
     } = new;
     found.changed(&at("queue"), &old.queue, queue, Loosens);
@@ -148,4 +149,5 @@ fn compare_task_type(
     found.ceiling(&at("budget.expires_in"), &old.budget.expires_in, expires_in);
     found.ceiling(&at("budget.idle_for"), &old.budget.idle_for, idle_for);
     found.stricter_if_less(&at("attempts"), &old.attempts, attempts);
+    found.stricter_if_more(&at("verified"), &old.verified, verified);
 }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{MemoryGrant, file::stated};
+use super::{MemoryGrant, Thresholds, VerifiesConfig, file::stated};
 use crate::{Level, Name, Span, task::Labels};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -20,6 +20,8 @@ pub struct AgentConfig {
     pub version: Name,
     /// The model that this version is declared to use. A stop can name it.
     pub model: Option<Name>,
+    /// Whose model that is. An adversarial verifier must be of another family than the author.
+    pub model_family: Option<Name>,
     /// The name, version or hash of its prompt.
     pub prompt: Option<String>,
     /// A ceiling. Default: `propose`.
@@ -48,8 +50,12 @@ pub struct AgentConfig {
     /// Whether it may work outside a task. Default: only if it has no task types.
     #[serde(deserialize_with = "stated")]
     pub standing: Option<bool>,
-    /// Kinds of output that it may make.
+    /// Output types that it may make. Default: those of its task types, and none outside a task.
     pub outputs: Option<Vec<Name>>,
+    /// By task type, or `default` outside tasks: the scores at which its outputs change band.
+    pub thresholds: BTreeMap<Name, Thresholds>,
+    #[serde(deserialize_with = "stated")]
+    pub verifies: Option<VerifiesConfig>,
     /// The agents that its sessions may hand work to.
     pub delegates: Vec<Name>,
     pub memory: MemoryGrant,
@@ -58,7 +64,7 @@ pub struct AgentConfig {
     pub shapes: Option<String>,
     /// In words: what it must cite, and what it does when sources conflict.
     pub citations: Option<String>,
-    /// In words: its confidence thresholds, and what they were calibrated on.
+    /// In words: what its scores mean, and what they were calibrated on.
     pub confidence: Option<String>,
     pub escalation: Escalation,
     pub on_failure: OnFailure,
@@ -72,6 +78,10 @@ impl AgentConfig {
     pub fn may_take(&self, task: &Labels) -> bool {
         self.task_types.contains(&task.task_type)
             && (self.queues.is_empty() || self.queues.contains(&task.queue))
+    }
+
+    pub fn declared_model(&self) -> Option<&Name> {
+        self.model.as_ref()
     }
 
     pub fn is_standing(&self) -> bool {
@@ -101,6 +111,9 @@ impl Default for AgentConfig {
             capacity: Default::default(),
             standing: Default::default(),
             outputs: Default::default(),
+            thresholds: Default::default(),
+            verifies: Default::default(),
+            model_family: Default::default(),
             delegates: Default::default(),
             memory: Default::default(),
             budget: Default::default(),

@@ -6,9 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::{
-    AgentConfig, CeilingsConfig, Content, FactConfig, LimitConfig, MarkConfig, TaskTypeConfig,
+    AgentConfig, CeilingsConfig, Content, FactConfig, LimitConfig, MarkConfig, OutputConfig,
+    SamplingConfig, TaskTypeConfig,
 };
-use crate::{Name, Role, Span, Tier, approval::Proof, contract::Question, words::word_list};
+use crate::{
+    Name, Role, Span, Tier, approval::Proof, contract::Question, review::Mode, words::word_list,
+};
 
 /// One tenant's policy.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -33,6 +36,9 @@ pub struct Config {
     pub limits: Vec<LimitConfig>,
     pub task_types: BTreeMap<Name, TaskTypeConfig>,
     pub ceilings: Option<CeilingsConfig>,
+    pub outputs: BTreeMap<Name, OutputConfig>,
+    #[serde(deserialize_with = "stated")]
+    pub sampling: Option<SamplingConfig>,
     pub agents: BTreeMap<Name, AgentConfig>,
     #[serde(deserialize_with = "stated")]
     pub holds: Option<HoldsConfig>,
@@ -60,6 +66,8 @@ pub struct PersonConfig {
     pub roles: Vec<Role>,
     /// Tools that the person may call through Ambit, by name or pattern.
     pub tools: Vec<String>,
+    /// Output types that the person may write.
+    pub outputs: Vec<Name>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -159,6 +167,12 @@ pub struct ToolConfig {
     /// Classes of data that it touches. An agent needs them all under its own `data`.
     #[serde(default)]
     pub data: Vec<Name>,
+    /// How its calls are reviewed, whoever makes them. Default: as tier and level have it.
+    #[serde(default, deserialize_with = "stated")]
+    pub review: Option<Mode>,
+    /// Arguments that must be the content of an accepted output, each with the output's type.
+    #[serde(default)]
+    pub outputs: BTreeMap<String, Name>,
 }
 
 fn one() -> u8 {
@@ -178,6 +192,9 @@ pub struct ActionConfig {
     /// CEL over `args`, `agent` and `now`.
     pub when: String,
     pub tier: Tier,
+    /// Default: its tool's.
+    #[serde(default, deserialize_with = "stated")]
+    pub review: Option<Mode>,
 }
 
 word_list! {

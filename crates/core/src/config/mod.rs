@@ -3,6 +3,7 @@
 mod agent;
 mod file;
 mod lock;
+mod output;
 mod problem;
 mod source;
 mod work;
@@ -10,6 +11,7 @@ mod work;
 pub use agent::*;
 pub use file::*;
 pub use lock::Lock;
+pub use output::*;
 pub(crate) use problem::Findings;
 pub use problem::{Problem, Problems, Severity};
 pub use source::{MAX_CONFIG_BYTES, REGISTERED, Source, SourceFile, read_yaml};

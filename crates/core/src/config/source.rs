@@ -105,6 +105,8 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
         limits,
         task_types,
         ceilings,
+        outputs,
+        sampling,
     } = shared;
     if tenant.is_some()
         || !include.is_empty()
@@ -113,8 +115,9 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
         || stops.is_some()
         || contracts.is_some()
         || ceilings.is_some()
+        || sampling.is_some()
     {
-        let why = "an included file cannot set `tenant`, `include`, `holds`, `licenses`, `stops`, `contracts` or `ceilings`";
+        let why = "an included file cannot set `tenant`, `include`, or settings for the whole tenant such as `holds`";
         findings.error(&["include", name], why);
     }
     add(&mut config.people, people, "people", name, findings);
@@ -125,6 +128,7 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
     add(&mut config.facts, facts, "facts", name, findings);
     add(&mut config.history, history, "history", name, findings);
     add(&mut config.task_types, task_types, "task_types", name, findings);
+    add(&mut config.outputs, outputs, "outputs", name, findings);
     config.rules.extend(rules);
     config.limits.extend(limits);
 }

@@ -103,6 +103,8 @@ pub struct TaskTypeConfig {
     /// By name or pattern. An agent gets those that it is granted too.
     pub tools: Vec<String>,
     pub outputs: Vec<Name>,
+    /// Each of its outputs needs both verifiers, and it cannot complete until one has had them.
+    pub verified: bool,
     /// Tools, or names under `history`, that must have completed for the task before a session can.
     pub requires: Vec<Name>,
     pub budget: TaskBudget,
@@ -112,8 +114,18 @@ pub struct TaskTypeConfig {
 
 impl Default for TaskTypeConfig {
     fn default() -> Self {
-        let (queue, facts, tools, outputs, requires, budget) = Default::default();
-        Self { queue, level: Level::Act, facts, tools, outputs, requires, budget, attempts: 3 }
+        let (queue, facts, tools, outputs, requires, budget, verified) = Default::default();
+        Self {
+            queue,
+            level: Level::Act,
+            facts,
+            tools,
+            outputs,
+            requires,
+            budget,
+            verified,
+            attempts: 3,
+        }
     }
 }
 

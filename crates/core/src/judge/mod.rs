@@ -6,9 +6,11 @@ mod tool;
 
 use std::sync::Arc;
 
+pub(crate) use facts::resolve as resolve_facts;
 pub use facts::{Evidence, Found, Looked, Lookup, Resolved, result_value};
 pub use rules::mark_key;
 use serde::{Deserialize, Serialize};
+pub(crate) use tool::scope;
 pub use tool::{packet_facts, recorded_lookups};
 
 use crate::{
@@ -17,8 +19,10 @@ use crate::{
     arguments,
     config::Content,
     limit::Charge,
+    output::Demand,
     packet::Packet,
     policy::{Policy, Tool},
+    review::sampling::Seed,
     words::word_list,
 };
 
@@ -91,7 +95,7 @@ impl Objection {
         Self::new(Verdict::Deny, reason)
     }
 
-    fn because(self, detail: String) -> Self {
+    pub fn because(self, detail: String) -> Self {
         Self { detail: Some(detail), ..self }
     }
 }
@@ -106,7 +110,7 @@ pub enum Offence {
     Prohibited,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Judgement {
     pub target: Target,
     /// The level that it was judged at. Admit lowers `act` for want of a license.
@@ -127,41 +131,18 @@ pub struct Judgement {
     pub content: Content,
     /// Make these lookups, and judge again. Until then it is denied for missing facts.
     pub lacking: Vec<Lookup>,
+    /// Admit denies the call unless each is met.
+    pub demands: Vec<Demand>,
+    pub must_be_watched: bool,
+    /// If it may be drawn for review once it has run.
+    pub seed: Option<Seed>,
     /// One for each agent of the chain.
     later: Vec<Arc<rules::Later>>,
 }
 
 impl Judgement {
     fn new(operation: Operation, level: Level) -> Self {
-        let (
-            objection,
-            offence,
-            terms,
-            definition,
-            values,
-            once,
-            subject,
-            charges,
-            content,
-            lacking,
-            later,
-        ) = Default::default();
-        let target = Target { operation, ..Target::default() };
-        Self {
-            target,
-            level,
-            objection,
-            offence,
-            terms,
-            definition,
-            values,
-            once,
-            subject,
-            charges,
-            content,
-            lacking,
-            later,
-        }
+        Self { target: Target { operation, ..Target::default() }, level, ..Self::default() }
     }
 
     pub fn verdict(&self) -> Verdict {
@@ -226,10 +207,7 @@ pub fn judge<'s>(
     situation: impl Into<Situation<'s>>,
 ) -> Judgement {
     let (situation, by) = (situation.into(), attempt.by);
-    let ceilings =
-        situation.packet.iter().flat_map(|packet| [packet.level, packet.labels.ceiling(policy).0]);
-    let mut judgement =
-        Judgement::new(attempt.operation, ceilings.fold(policy.ceiling(by), Ord::min));
+    let mut judgement = Judgement::new(attempt.operation, policy.level(by, situation.packet));
     if attempt.operation.is_tool()
         && by
             .agent()

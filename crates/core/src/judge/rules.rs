@@ -121,7 +121,9 @@ pub(super) fn action<'t>(tool: &'t Tool, scope: &Scope) -> Result<&'t Action, Ob
     let mut strictest: Option<&Action> = None;
     for (when, action) in &tool.conditional_actions {
         let failed = |why| rule_error(format!("the condition of `{}`: {why}", action.name));
-        if scope.is_true(when).map_err(failed)? && strictest.is_none_or(|s| action.tier > s.tier) {
+        if scope.is_true(when).map_err(failed)?
+            && strictest.is_none_or(|s| (action.tier, action.review) > (s.tier, s.review))
+        {
             strictest = Some(action);
         }
     }

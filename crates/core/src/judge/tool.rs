@@ -8,9 +8,11 @@ use super::{
 use crate::{
     Actor, Name, Reason, Tier, Verdict, arguments,
     expr::{Asker, Reads, Scope, Variable},
-    json::Document,
+    json::{Document, pointer_step},
+    output::{self, Demand},
     packet::Packet,
     policy::{Policy, Tool},
+    review::{Mode, sampling::Seed},
     task::STANDING,
 };
 
@@ -43,6 +45,12 @@ pub(super) fn judge(
     }
     let arguments = arguments.map_err(invalid)?;
     tool.schema.check(&arguments).map_err(invalid)?;
+    let task = situation.packet.map(|packet| &packet.labels);
+    judgement.demands.extend(tool.config.outputs.iter().map(|(argument, output_type)| {
+        let content = arguments.canonical_at(&pointer_step(argument));
+        let key = output::text_key(situation.key, attempt.by, task, output_type, &content);
+        Demand { argument: argument.clone(), output_type: output_type.clone(), key, met: None }
+    }));
     // A rule can read `agent`, so a chain is no wider than its members only if each is judged.
     chain
         .try_for_each(|member| judge_as(judgement, policy, tool, member, &arguments, situation))?;
@@ -61,7 +69,7 @@ fn judge_as(
     situation: &Situation<'_>,
 ) -> Result<(), Objection> {
     let mut scope = tool.has_expressions().then(|| {
-        scope(policy, &tool.reads, Some((tool, arguments)), member, situation)
+        scope(policy, &tool.reads, Some((arguments, tool.input_schema())), member, situation)
             .map_err(rules::rule_error)
     });
     let action = match &scope {
@@ -83,6 +91,14 @@ fn judge_as(
     }
     judgement.terms = Some(tool.terms(judgement.target.tier.unwrap_or(action.tier)));
     judgement.limit_to(policy.ceiling(member), None);
+    match action.review {
+        Some(Mode::Before | Mode::Second) => {
+            judgement.narrow(Objection::new(Verdict::Hold, Reason::NeedsApproval));
+        }
+        Some(Mode::Live) => judgement.must_be_watched = true,
+        Some(Mode::Sampled) => judgement.seed = Some(Seed::of(situation.key, &situation.now.day())),
+        None => {}
+    }
     let Some(scope) = scope.take() else {
         judgement.values = values;
         return Ok(());
@@ -169,32 +185,34 @@ pub fn recorded_lookups(
     let lookups = || {
         let (tool, arguments) =
             (policy.tool(attempt.name)?, arguments::read(attempt.arguments).ok()?);
-        let mut scope =
-            scope(policy, &tool.reads, Some((tool, &arguments)), attempt.by, situation).ok()?;
+        let mut scope = scope(
+            policy,
+            &tool.reads,
+            Some((&arguments, tool.input_schema())),
+            attempt.by,
+            situation,
+        )
+        .ok()?;
         Some(facts::resolve(policy, &tool.config.record, &mut scope, situation).lacking)
     };
     lookups().unwrap_or_default()
 }
 
-fn scope(
+/// `call` is the arguments with their schema.
+pub(crate) fn scope(
     policy: &Policy,
     reads: &Reads,
-    call: Option<(&Tool, &Document)>,
+    call: Option<(&Document, &serde_json::Value)>,
     by: &Actor,
     situation: &Situation<'_>,
 ) -> Result<Scope, String> {
-    let contract = by.agent().and_then(|name| policy.agent(name)).map(|agent| &agent.contract);
+    let contract = policy.contract_of(by);
     let asker = Asker {
         name: by.name(),
         version: contract.map_or("", |contract| &contract.version),
         owner: contract.and_then(|contract| contract.owner.as_ref()),
     };
-    let mut scope = Scope::new(
-        reads,
-        call.map(|(tool, arguments)| (arguments, tool.input_schema())),
-        &asker,
-        situation.now,
-    )?;
+    let mut scope = Scope::new(reads, call, &asker, situation.now)?;
     if reads.has(Variable::Task) {
         scope.set(
             "task",

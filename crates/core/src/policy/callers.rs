@@ -1,13 +1,16 @@
 //! People, services and agents, with their grants.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use super::{
     Action, Grant, Tool,
     names::{self, Listed},
 };
 use crate::{
-    Name, Span,
+    Name, Role, Span,
     config::{AgentConfig, Config, Findings},
     near, pattern,
 };
@@ -183,6 +186,27 @@ fn check_contract(name: &str, agent: &AgentConfig, config: &Config, findings: &m
     }
 }
 
-pub(super) fn no_such_person(name: &str, config: &Config) -> String {
+/// Those who are named, or else everyone with the role.
+pub(super) fn with_role(
+    role: Role,
+    named: Option<&[Name]>,
+    config: &Config,
+    path: &[&str],
+    findings: &mut Findings,
+) -> Arc<[Name]> {
+    let has_role = |name: &Name| config.people.get(name).map(|person| person.roles.contains(&role));
+    for name in named.unwrap_or_default() {
+        let path = [path, &[name]].concat();
+        match has_role(name) {
+            Some(true) => {}
+            Some(false) => findings.error(&path, format!("`{name}` lacks the role `{role}`")),
+            None => findings.error(&path, no_such_person(name, config)),
+        }
+    }
+    let everyone = config.people.keys().filter(|name| has_role(name) == Some(true));
+    everyone.filter(|name| named.is_none_or(|named| named.contains(name))).cloned().collect()
+}
+
+fn no_such_person(name: &str, config: &Config) -> String {
     format!("there is no `{name}` under `people`{}", near::hint(name, config.people.keys()))
 }

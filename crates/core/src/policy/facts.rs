@@ -149,7 +149,7 @@ fn check_source(name: &str, fact: &FactConfig, tool: &Tool, findings: &mut Findi
 }
 
 /// Adds what the facts that it names read, and so on.
-fn with_facts(mut reads: Reads, facts: &Facts) -> Reads {
+pub(super) fn with_facts(mut reads: Reads, facts: &Facts) -> Reads {
     loop {
         let named = reads.facts.clone();
         named.iter().filter_map(|name| facts.get(name)).for_each(|fact| reads.merge(&fact.reads));

@@ -3,6 +3,7 @@
 mod callers;
 mod facts;
 mod names;
+mod outputs;
 mod rules;
 mod tasks;
 mod tools;
@@ -15,13 +16,15 @@ use std::{
 
 pub use callers::{Agent, Person};
 pub use facts::{Fact, Limit, Mark};
+pub(crate) use outputs::Credential;
+pub use outputs::OutputType;
 pub use rules::Rule;
 pub use tools::{Action, Tool};
 pub use upstreams::check_upstreams;
 
 use crate::{
     Actor, Level, Name, Role, Span, Verdict,
-    config::CeilingsConfig,
+    config::{AgentConfig, CeilingsConfig, SamplingConfig},
     config::{Config, Findings, HoldsConfig, LicensesConfig, Lock, Problem, Problems, Source},
     expr::COMPILING_STACK_BYTES,
     packet::Packet,
@@ -37,12 +40,14 @@ pub struct Policy {
     pub holds: HoldsConfig,
     pub licenses: LicensesConfig,
     pub ceilings: CeilingsConfig,
+    pub sampling: SamplingConfig,
     pub warnings: Vec<Problem>,
     /// In order of name.
     tools: Vec<Tool>,
     tool_index: HashMap<Name, usize>,
     facts: facts::Facts,
     marks: facts::Marks,
+    outputs: BTreeMap<Name, OutputType>,
     /// Each one's tools.
     task_types: BTreeMap<Name, HashSet<Name>>,
     people: HashMap<Name, Person>,
@@ -83,6 +88,7 @@ impl Policy {
         facts::close_reads(&facts, &marks, &mut tools, &mut findings);
         let task_types = tasks::task_types(&config, &listed, &tools, &facts, &mut findings);
         let (people, agents) = callers::register(&config, &listed, &tools, &mut findings);
+        let outputs = outputs::types(&config, &facts, &tools, &mut findings);
         Ok(Self {
             warnings: findings.located_in(source)?,
             tenant: config.tenant(),
@@ -91,6 +97,8 @@ impl Policy {
             ceilings: config.ceilings.clone().unwrap_or_default(),
             facts,
             marks,
+            outputs,
+            sampling: config.sampling.clone().unwrap_or_default(),
             task_types,
             tool_index: index.into_iter().collect(),
             config,
@@ -114,6 +122,54 @@ impl Policy {
 
     pub fn mark(&self, name: &str) -> Option<&Mark> {
         self.marks.get(name).map(|mark| &**mark)
+    }
+
+    pub fn output_type(&self, name: &str) -> Option<&OutputType> {
+        self.outputs.get(name)
+    }
+
+    /// Those in the session's packet that the active policy would still put there; or outside a
+    /// task, those that the caller is granted by name.
+    pub fn allowed_outputs<'a>(
+        &'a self,
+        by: &'a Actor,
+        packet: Option<&'a Packet>,
+    ) -> Vec<&'a Name> {
+        let own = |actor: &Actor| self.contract_of(actor).and_then(|it| it.outputs.as_ref());
+        match (packet, by) {
+            _ if !self.is_at_work(by, packet) => Vec::new(),
+            (Some(packet), _) => {
+                let kind = self.config.task_types.get(&packet.labels.task_type);
+                let is_allowed = |name: &&Name| {
+                    kind.is_some_and(|kind| kind.outputs.contains(name))
+                        && packet.chain(by).all(|it| own(it).is_none_or(|own| own.contains(name)))
+                };
+                packet.allowed_outputs.iter().filter(is_allowed).collect()
+            }
+            (None, Actor::Person(name)) => {
+                self.config.people.get(name).into_iter().flat_map(|it| &it.outputs).collect()
+            }
+            (None, _) => own(by).into_iter().flatten().collect(),
+        }
+    }
+
+    pub fn contract_of(&self, actor: &Actor) -> Option<&AgentConfig> {
+        self.agent(actor.agent()?).map(|agent| &agent.contract)
+    }
+
+    /// The lowest ceiling of the caller's chain, its packet and its task.
+    pub fn level(&self, by: &Actor, packet: Option<&Packet>) -> Level {
+        let ceilings = packet.iter().flat_map(|packet| {
+            let chain = packet.chain(by).map(|member| self.ceiling(member));
+            chain.chain([packet.level, packet.labels.ceiling(self).0])
+        });
+        ceilings.fold(self.ceiling(by), Ord::min)
+    }
+
+    /// How long people have to decide on what this caller asks.
+    pub fn time_to_answer(&self, by: &Actor) -> Span {
+        let own = self.contract_of(by).and_then(|contract| contract.escalation.answer_within);
+        own.into_iter().fold(self.holds.expire_after, Ord::min)
     }
 
     pub fn is_in_task_type(&self, task_type: &str, tool: &str) -> bool {

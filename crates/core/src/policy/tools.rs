@@ -15,6 +15,7 @@ use crate::{
     expr::{Expression, Reads, Wanted},
     judge::{Operation, Target},
     pattern,
+    review::Mode,
     tool::Definition,
 };
 
@@ -25,6 +26,7 @@ pub struct Action {
     /// The tool's name, or `TOOL.ACTION` for one told apart by its arguments.
     pub name: Name,
     pub tier: Tier,
+    pub review: Option<Mode>,
 }
 
 impl Action {
@@ -73,7 +75,7 @@ impl Tool {
     pub fn terms(&self, tier: Tier) -> Terms {
         Terms {
             approvers: Arc::clone(&self.approvers),
-            approvals: self.config.approvals,
+            approvals: approvals(&self.config, tier),
             proof: proof(&self.config, tier),
         }
     }
@@ -94,6 +96,13 @@ impl Tool {
 
 fn tiers(tool: &ToolConfig) -> impl Iterator<Item = Tier> {
     tool.actions.values().map(|action| action.tier).chain([tool.tier])
+}
+
+/// `second` on one action holds for the tool's others of that tier too.
+fn approvals(tool: &ToolConfig, tier: Tier) -> u8 {
+    let of_tier = tool.actions.values().filter(|action| action.tier == tier);
+    let mut modes = of_tier.map(|action| action.review).chain([tool.review]);
+    tool.approvals.max(if modes.any(|mode| mode == Some(Mode::Second)) { 2 } else { 1 })
 }
 
 fn proof(tool: &ToolConfig, tier: Tier) -> Proof {
@@ -190,6 +199,10 @@ impl<'c> Listing<'c> {
             && (theirs.once.is_none() || mine.once == theirs.once)
             && (theirs.subject.is_none() || mine.subject == theirs.subject)
             && mine.content <= theirs.content
+            && (theirs.review.is_none() || mine.review == theirs.review)
+            && (theirs.actions.values().all(|it| it.review.is_none())
+                || mine.actions == theirs.actions)
+            && theirs.outputs.iter().all(|(argument, it)| mine.outputs.get(argument) == Some(it))
             && tiers(mine).all(|own| {
                 tiers(theirs)
                     .filter(|tier| *tier <= own)
@@ -220,7 +233,12 @@ impl<'c> Listing<'c> {
             |why| format!("`{name}` is withheld, since its input schema is not valid: {why}");
         let schema = schema.map_err(|why| findings.warning(&path, withheld(why))).ok()?;
         let conditional = self.conditions.iter().map(|(action, tier, when)| {
-            (Arc::clone(when), Action { name: format!("{name}.{action}").into(), tier: *tier })
+            let review =
+                self.config.actions.get(*action).and_then(|it| it.review).or(self.config.review);
+            (
+                Arc::clone(when),
+                Action { name: format!("{name}.{action}").into(), tier: *tier, review },
+            )
         });
         let mut reads = Reads::default();
         self.conditions
@@ -236,7 +254,11 @@ impl<'c> Listing<'c> {
             config: Arc::clone(&self.config),
             rules: Vec::new(),
             schema,
-            plain_action: Action { name: name.clone(), tier: self.config.tier },
+            plain_action: Action {
+                name: name.clone(),
+                tier: self.config.tier,
+                review: self.config.review,
+            },
             conditional_actions: conditional.collect(),
             once: self.once.clone(),
             subject: self.subject.clone(),
@@ -295,23 +317,14 @@ fn approvers(
     config: &Config,
     findings: &mut Findings,
 ) -> Arc<[Name]> {
-    let has_role = |name: &Name| config.people.get(name).map(|p| p.roles.contains(&Role::Approver));
-    for name in tool.approvers.iter().flatten() {
-        let path = ["tools", key, "approvers", name];
-        match has_role(name) {
-            Some(true) => {}
-            Some(false) => findings.error(&path, format!("`{name}` lacks the role `approver`")),
-            None => findings.error(&path, super::callers::no_such_person(name, config)),
-        }
-    }
-    let named = |name: &&Name| tool.approvers.as_ref().is_none_or(|named| named.contains(name));
-    let everyone = config.people.keys().filter(|name| has_role(name) == Some(true));
-    let approvers: Arc<[Name]> = everyone.filter(named).cloned().collect();
+    let (named, path) = (tool.approvers.as_deref(), ["tools", key, "approvers"]);
+    let approvers = super::callers::with_role(Role::Approver, named, config, &path, findings);
     let may_be_held = tiers(tool).any(|tier| (Tier::Reversible..Tier::Rules).contains(&tier));
+    let needed = tiers(tool).map(|tier| approvals(tool, tier)).max().unwrap_or_default();
     if tool.approvals == 0 {
         findings.error(&["tools", key, "approvals"], "a held call needs at least one approval");
-    } else if may_be_held && approvers.len() < usize::from(tool.approvals) {
-        let (needed, there) = (tool.approvals, approvers.len());
+    } else if may_be_held && approvers.len() < usize::from(needed) {
+        let there = approvers.len();
         let why = format!("a held call of `{key}` needs {needed} approver(s) and has {there}");
         findings.warning(&["tools", key], why + ", so it can never run");
     }

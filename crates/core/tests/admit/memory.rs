@@ -3,35 +3,45 @@
 use std::{collections::HashMap, sync::Arc};
 
 use ambit_core::{
-    Key, Name, SessionId, TaskId, Time, TokenId,
+    Key, Name, Time, TokenId,
     admit::{ActiveStop, Claim, Rows, Session, Token, Unavailable},
     call::Call,
     event::{Attached, Entry, Event},
-    history::History,
     license::Licenses,
-    limit::Window,
-    task::{Task, TaskSession},
 };
 
 type Read<T> = Result<T, Unavailable>;
 
-#[derive(Clone, Default)]
-pub struct Memory {
-    pub now: Time,
-    pub entries: Vec<Entry>,
-    /// Each call as admit last put it.
-    pub calls: HashMap<u64, Call>,
-    policy_version: u64,
-    stops: Arc<[ActiveStop]>,
-    claims: HashMap<Key, Option<Claim>>,
-    sessions: HashMap<Name, Option<Session>>,
-    licenses: HashMap<Name, Arc<Licenses>>,
-    tokens: HashMap<TokenId, Token>,
-    pub task: HashMap<TaskId, Option<Task>>,
-    pub task_session: HashMap<SessionId, Option<TaskSession>>,
-    pub workload: HashMap<Name, Option<Vec<SessionId>>>,
-    pub history: HashMap<Name, Option<Arc<History>>>,
-    pub window: HashMap<Key, Option<Window>>,
+macro_rules! memory {
+    ($($get:ident, $put:ident: $key:ty => $row:ty;)*) => {
+        #[derive(Clone, Default)]
+        pub struct Memory {
+            pub now: Time,
+            pub entries: Vec<Entry>,
+            /// Each call as admit last put it.
+            pub calls: HashMap<u64, Call>,
+            policy_version: u64,
+            stops: Arc<[ActiveStop]>,
+            claims: HashMap<Key, Option<Claim>>,
+            sessions: HashMap<Name, Option<Session>>,
+            licenses: HashMap<Name, Arc<Licenses>>,
+            tokens: HashMap<TokenId, Token>,
+            $(pub $get: HashMap<$key, Option<$row>>,)*
+        }
+    };
+}
+ambit_core::with_documents!(memory);
+
+macro_rules! document_methods {
+    ($($get:ident, $put:ident: $key:ty => $row:ty;)*) => {$(
+        fn $get(&mut self, key: &$key) -> Read<Option<$row>> {
+            Ok(self.$get.get(key).cloned().flatten())
+        }
+
+        fn $put(&mut self, key: &$key, row: Option<$row>) {
+            self.$get.insert(key.to_owned(), row);
+        }
+    )*};
 }
 
 impl Memory {
@@ -123,45 +133,7 @@ impl Rows for Memory {
         self.licenses.insert(agent.clone(), Arc::new(licenses));
     }
 
-    fn task(&mut self, key: &TaskId) -> Read<Option<Task>> {
-        Ok(self.task.get(key).cloned().flatten())
-    }
-
-    fn put_task(&mut self, key: &TaskId, row: Option<Task>) {
-        self.task.insert(*key, row);
-    }
-
-    fn task_session(&mut self, key: &SessionId) -> Read<Option<TaskSession>> {
-        Ok(self.task_session.get(key).cloned().flatten())
-    }
-
-    fn put_task_session(&mut self, key: &SessionId, row: Option<TaskSession>) {
-        self.task_session.insert(*key, row);
-    }
-
-    fn workload(&mut self, key: &Name) -> Read<Option<Vec<SessionId>>> {
-        Ok(self.workload.get(key).cloned().flatten())
-    }
-
-    fn put_workload(&mut self, key: &Name, row: Option<Vec<SessionId>>) {
-        self.workload.insert(key.clone(), row);
-    }
-
-    fn history(&mut self, key: &Name) -> Read<Option<Arc<History>>> {
-        Ok(self.history.get(key).cloned().flatten())
-    }
-
-    fn put_history(&mut self, key: &Name, row: Option<Arc<History>>) {
-        self.history.insert(key.clone(), row);
-    }
-
-    fn window(&mut self, key: &Key) -> Read<Option<Window>> {
-        Ok(self.window.get(key).cloned().flatten())
-    }
-
-    fn put_window(&mut self, key: &Key, row: Option<Window>) {
-        self.window.insert(*key, row);
-    }
+    ambit_core::with_documents!(document_methods);
 
     fn token(&mut self, id: TokenId) -> Read<Option<Token>> {
         Ok(self.tokens.get(&id).cloned())

@@ -97,7 +97,14 @@ impl Office {
         let (labels, by): (Labels, _) =
             (serde_json::from_value(labels).unwrap(), self.principal("dana"));
         let attempts = self.policy.config.task_types["job"].attempts;
-        let task = admit::create_task(&mut self.rows, &by, labels, attempts, key(&[]), sealed(""));
+        let task = admit::create_task(
+            &mut self.rows,
+            &by,
+            (labels, Default::default()),
+            attempts,
+            key(&[]),
+            sealed(""),
+        );
         task.unwrap().labels.task_id
     }
 
@@ -279,6 +286,7 @@ impl Office {
         let required: Vec<(Name, _)> =
             required.map(|name| (name.clone(), judge::mark_key(keyed, name, &[]))).collect();
         let by = self.principal(&seat.agent);
+        let required = admit::Required { work: required.to_vec(), ..Default::default() };
         refusal(admit::end_session(&mut self.rows, &by, seat.session_id, state, &required, None))
             .map(drop)
     }

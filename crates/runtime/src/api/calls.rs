@@ -87,6 +87,8 @@ pub struct CallView {
     /// The lookups that it was last judged with, and those made after it ran. Never given to an agent.
     pub evidence: Vec<CallId>,
     pub evidence_after: Vec<CallId>,
+    /// The accepted outputs that its arguments are.
+    pub outputs: Vec<ambit_core::OutputId>,
     /// Both of those in full, for auditors and its approvers. Not in lists.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lookups: Vec<LookupView>,

@@ -4,12 +4,16 @@ mod agents;
 mod calls;
 mod changes;
 mod govern;
+mod outputs;
+mod reviews;
 mod tasks;
 
 pub use agents::*;
 pub use calls::*;
 pub use changes::*;
 pub use govern::*;
+pub use outputs::*;
+pub use reviews::*;
 use serde::{Deserialize, Serialize};
 pub use tasks::*;
 use utoipa::ToSchema;

@@ -19,6 +19,10 @@ pub struct NewTask {
     pub channel: Option<Name>,
     pub sensitivity: Option<Name>,
     pub jurisdiction: Option<Name>,
+    /// For sampling and fairness. The agent is not shown them.
+    #[serde(default)]
+    pub subgroups: Vec<Name>,
+    pub language: Option<Name>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -36,6 +40,8 @@ pub struct TaskView {
     pub sessions: Vec<TaskSessionView>,
     /// Its calls that were held and have not ended.
     pub holds: Vec<CallId>,
+    /// Oldest first.
+    pub outputs: Vec<ambit_core::OutputId>,
 }
 
 /// Oldest first.

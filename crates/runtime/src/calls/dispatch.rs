@@ -240,6 +240,7 @@ impl Dispatch<'_> {
         let must_keep = call.asked.target.is_effect()
             || call.asked.hold.is_some()
             || call.asked.lookup
+            || self.permit.judgement.seed.is_some()
             || call.asked.task.is_some()
             || request.idempotency_key.is_some()
             || self.line.questioned.load(Relaxed)

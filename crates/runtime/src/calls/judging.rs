@@ -57,6 +57,9 @@ impl Caller {
             let lacking = std::mem::take(&mut ask.judged.judgement.lacking);
             // With lookups still lacking, the judgement is `missing_facts`.
             if lacking.is_empty() || rounds == MOST_LOOKUP_ROUNDS {
+                if !ask.judged.judgement.demands.is_empty() {
+                    Box::pin(self.meet_demands(snapshot, &mut ask.judged)).await?;
+                }
                 return Ok(ask);
             }
             // Boxed, so that calls with no facts do not carry its size.

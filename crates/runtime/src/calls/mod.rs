@@ -20,6 +20,7 @@ pub use flight::{Flight, Step};
 pub(crate) use judging::{MOST_LOOKUP_ROUNDS, once_key};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+pub(crate) use view::Viewer;
 
 pub struct CallRequest {
     pub operation: Operation,
@@ -54,11 +55,11 @@ impl CallRequest {
 
 /// A call as the vault holds it. Its digest is what an approval names.
 #[derive(Serialize, Deserialize)]
-struct StoredCall<Text, Json> {
+pub(crate) struct StoredCall<Text, Json> {
     by: Text,
     upstream: Option<Text>,
-    name: Text,
-    arguments: Json,
+    pub name: Text,
+    pub arguments: Json,
 }
 
-type OpenedCall = StoredCall<String, Box<RawValue>>;
+pub(crate) type OpenedCall = StoredCall<String, Box<RawValue>>;

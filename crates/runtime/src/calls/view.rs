@@ -123,13 +123,20 @@ pub(super) fn present_terms(policy: &Policy, call: &Call) -> Option<Terms> {
 /// One caller, looking at calls under one policy.
 pub(crate) struct Viewer {
     /// The caller's session on a task.
-    session: Option<ambit_core::SessionId>,
+    pub session: Option<ambit_core::SessionId>,
+    pub task: Option<ambit_core::task::Labels>,
+    /// What it is shown has been put before reviewers, or is being watched.
+    is_reviewing: bool,
     pub actor: Actor,
     pub policy: Arc<Policy>,
 }
 
 impl Viewer {
-    fn has(&self, role: Role) -> bool {
+    pub fn reviewing(self) -> Self {
+        Self { is_reviewing: self.has(Role::Reviewer), ..self }
+    }
+
+    pub fn has(&self, role: Role) -> bool {
         self.policy.roles(&self.actor).contains(&role)
     }
 
@@ -142,7 +149,7 @@ impl Viewer {
     }
 
     pub fn sees(&self, call: &Call) -> bool {
-        self.owns(call) || OVERSEERS.iter().any(|role| self.has(*role))
+        self.owns(call) || self.is_reviewing || OVERSEERS.iter().any(|role| self.has(*role))
     }
 
     /// Arguments, results and notes go to the asker, auditors, and whoever has to decide.
@@ -159,7 +166,9 @@ impl Viewer {
                 && call.asked.by != self.actor
                 && terms.approvers.iter().any(|name| **name == *self.actor.name())
         };
-        self.has(Role::Auditor) || self.terms(call).is_some_and(decides)
+        self.has(Role::Auditor)
+            || self.is_reviewing && call.asked.by != self.actor
+            || self.terms(call).is_some_and(decides)
     }
 
     fn terms(&self, call: &Call) -> Option<Terms> {
@@ -225,6 +234,7 @@ impl Viewer {
             lookup: asked.lookup,
             evidence: if for_agent { Vec::new() } else { call.evidence.clone() },
             evidence_after: if for_agent { Vec::new() } else { call.evidence_after.clone() },
+            outputs: asked.outputs.clone(),
             lookups: if whole && self.sees_lookups(call) {
                 lookups(records, call)?
             } else {
@@ -297,13 +307,22 @@ impl Tenant {
 
 impl Caller {
     pub(crate) fn viewer(&self) -> Viewer {
-        Viewer { session: self.session_id(), actor: self.actor().clone(), policy: self.policy() }
+        Viewer {
+            session: self.session_id(),
+            task: self.packet().map(|it| it.labels.clone()),
+            is_reviewing: false,
+            actor: self.actor().clone(),
+            policy: self.policy(),
+        }
     }
 
     pub async fn call_view(&self, id: CallId) -> Result<CallView> {
         self.tenant.settle_down().await;
         let viewer = self.viewer();
         let found = self.tenant.read(move |records| {
+            let is_under_review =
+                viewer.has(Role::Reviewer) && records.rows.review(id.seq)?.is_some();
+            let viewer = if is_under_review { viewer.reviewing() } else { viewer };
             let call =
                 records.rows.call(id.seq)?.filter(|call| call.id() == id && viewer.sees(call));
             call.map(|call| Ok((viewer.view(records, &call, true)?, call))).transpose()

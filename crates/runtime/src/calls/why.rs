@@ -55,7 +55,7 @@ fn layers(asked: &Asked) -> Vec<Layer> {
     let session =
         asked.session.map_or("none applies".into(), |session| format!("charged to {session}"));
     let granted = format!("granted to {by} by policy version {}", asked.policy);
-    let all: [(&str, &[Reason], String); 10] = [
+    let all: [(&str, &[Reason], String); 11] = [
         (
             "stops",
             &[FleetStopped, AgentPaused, AgentQuarantined, AgentDeclined, Stopped],
@@ -67,6 +67,14 @@ fn layers(asked: &Asked) -> Vec<Layer> {
         ("arguments", &[InvalidArguments], "they fit the schema".into()),
         ("level", &[AboveLevel, NeedsApproval, PersonOnly], by_table.clone()),
         ("rules", &[Rule, RuleError, MissingFacts], "none stands in the way".into()),
+        (
+            "review",
+            &[OutputNotAccepted, OutputOutdated, LowConfidence, Unwatched, SteppedIn],
+            match asked.outputs.as_slice() {
+                [] => "it relies on no output".into(),
+                all => all.iter().fold("it relies on".into(), |text, id| format!("{text} {id}")),
+            },
+        ),
         (
             "limits",
             &[Duplicate, LimitReached],
@@ -174,6 +182,9 @@ fn moment(
                 &Cause { note: Some(*note), ..Cause::default() },
             )?,
         ),
+        Event::Drawn(draw) if draw.drawn => ("drawn", "for review afterwards".into()),
+        Event::Reviewed(it) => ("reviewed", format!("{} by {}: {}", it.outcome, it.by, it.reason)),
+        Event::FeedbackGiven { feedback, by, .. } => ("feedback", format!("{feedback}, from {by}")),
         Event::Refused { by, operation, code, .. } => {
             ("refused", format!("{by} tried {operation}: {code}"))
         }

@@ -109,16 +109,13 @@ impl Caller {
                 (_, reason) => Some(self.seal_reason(reason.unwrap_or_default())?),
             };
             let snapshot = self.tenant.snapshot()?;
-            let required = snapshot
-                .policy
-                .config
-                .task_types
-                .get(&session.labels.task_type)
-                .into_iter()
-                .flat_map(|kind| &kind.requires);
+            let kind = snapshot.policy.config.task_types.get(&session.labels.task_type);
             let key = |purpose: &str, parts: &[&[u8]]| self.tenant.vault.key(purpose, parts);
-            let required: Vec<_> =
-                required.map(|mark| (mark.clone(), mark_key(&key, mark, &[]))).collect();
+            let work = kind.into_iter().flat_map(|kind| &kind.requires);
+            let required = admit::Required {
+                work: work.map(|mark| (mark.clone(), mark_key(&key, mark, &[]))).collect(),
+                verified_output: kind.is_some_and(|kind| kind.verified),
+            };
             let principal = self.principal(&snapshot);
             let ended = self
                 .tenant

@@ -151,36 +151,45 @@ impl Caller {
             } else {
                 StopKind::Tenant
             };
-            let (stop_kind, scope_type) = (request.kind.unwrap_or(usual), request.scope_type);
+            let stop_kind = request.kind.unwrap_or(usual);
             self.require(self.roles_for(stop_kind).await)?;
-            let stop = Stop {
-                stop: StopId(rand::random::<u64>() >> 16),
-                scope_type,
-                scope_ref: request.scope_ref,
-                stop_kind,
-            };
-            self.check_scope(&stop).await?;
-            let made = Latched {
-                stop: stop.clone(),
-                by: self.actor().clone(),
-                via: self.me().via,
-                tenant: Some(self.tenant.name.clone()),
-                at: crate::now(),
-                reason: checked_reason(&request.reason)?.into(),
-            };
-            let durable = match stop_kind {
-                StopKind::Fleet => self.runtime.stop_everywhere(made).await?,
-                _ => self.tenant.latch(&made)?.await,
-            };
-            let stop_id = stop.stop;
-            let still_running = timeout(PATIENCE, self.tenant.effects_in_flight(stop)).await;
-            Ok(Stopped {
-                stop_id,
-                durable,
-                still_running: still_running.ok().and_then(Result::ok).unwrap_or_default(),
-            })
+            self.make_stop(request, stop_kind).await
         })
         .await
+    }
+
+    /// For a caller who has been found entitled to.
+    pub(crate) async fn make_stop(
+        &self,
+        request: MakeStop,
+        stop_kind: StopKind,
+    ) -> Result<Stopped> {
+        let stop = Stop {
+            stop: StopId(rand::random::<u64>() >> 16),
+            scope_type: request.scope_type,
+            scope_ref: request.scope_ref,
+            stop_kind,
+        };
+        self.check_scope(&stop).await?;
+        let made = Latched {
+            stop: stop.clone(),
+            by: self.actor().clone(),
+            via: self.me().via,
+            tenant: Some(self.tenant.name.clone()),
+            at: crate::now(),
+            reason: checked_reason(&request.reason)?.into(),
+        };
+        let durable = match stop_kind {
+            StopKind::Fleet => self.runtime.stop_everywhere(made).await?,
+            _ => self.tenant.latch(&made)?.await,
+        };
+        let stop_id = stop.stop;
+        let still_running = timeout(PATIENCE, self.tenant.effects_in_flight(stop)).await;
+        Ok(Stopped {
+            stop_id,
+            durable,
+            still_running: still_running.ok().and_then(Result::ok).unwrap_or_default(),
+        })
     }
 
     /// Where a tenant is the whole fleet, its operators are the fleet's.

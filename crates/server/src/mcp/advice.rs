@@ -114,6 +114,10 @@ fn after_denial(decision: &Decision) -> String {
             "Do not split it up or work around it. Tell the user that a limit is reached."
         }
         Some(Reason::LoopDetected) => "Stop repeating it. Do something else, or end your work.",
+        Some(Reason::OutputNotAccepted) => {
+            "Submit the text with ambit_output. Once it is accepted, send its finalContent unchanged."
+        }
+        Some(Reason::OutputOutdated) => "Do not send it. It needs a new output, on fresh facts.",
         Some(Reason::LedgerUnavailable) | None => "Try again in a little while.",
         Some(_) => "Do not repeat it. Carry on without it, or tell the user.",
     };

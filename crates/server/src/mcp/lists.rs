@@ -29,7 +29,7 @@ pub(super) fn tools(request: &Request<'_>) -> Result<Response> {
     let tools = own.chain(request.caller.shown_tools(&policy).into_iter().map(Listed::Upstream));
     page(request, "tools", tools, |out, tool| match tool {
         Listed::Wait => wait::write_definition(out),
-        Listed::Own(tool) => tool.write_definition(out),
+        Listed::Own(tool) => tool.write_definition(request.caller, out),
         Listed::Upstream(tool) => write_tool(out, tool),
     })
 }

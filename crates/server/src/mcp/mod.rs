@@ -12,6 +12,7 @@ mod lists;
 mod mirrors;
 mod opening;
 mod outcome;
+mod outputs;
 mod own;
 mod questions;
 mod refusal;

@@ -1,4 +1,4 @@
-//! Ambit's tools for tasks, memory and reports. Each is one operation of the runtime.
+//! Ambit's tools for tasks, outputs, memory and reports. Each is one operation of the runtime.
 
 use ambit_core::{Status, config::Content};
 use ambit_mcp::{RawObject, write};
@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json, value::RawValue};
 
 use super::{
-    Request, outcome,
+    Request, outcome, outputs,
     refusal::{self, Result},
     respond::Response,
 };
@@ -26,13 +26,16 @@ pub(super) enum OwnTool {
     Remember,
     Recall,
     Report,
+    Output,
+    Outputs,
+    Verify,
 }
 
-use OwnTool::{Claim, Delegate, End, Packet, Recall, Remember, Report};
+use OwnTool::*;
 
 /// Those that are of use to this caller.
 pub(super) fn offered(caller: &Caller) -> impl Iterator<Item = OwnTool> {
-    let all = [Claim, Packet, End, Delegate, Remember, Recall, Report];
+    let all = [Claim, Packet, End, Delegate, Remember, Recall, Report, Output, Outputs, Verify];
     all.into_iter().filter(|tool| tool.is_of_use(caller))
 }
 
@@ -46,6 +49,9 @@ impl OwnTool {
             Remember => "ambit_remember",
             Recall => "ambit_recall",
             Report => "ambit_report",
+            Output => "ambit_output",
+            Outputs => "ambit_outputs",
+            Verify => "ambit_verify",
         }
     }
 
@@ -58,6 +64,9 @@ impl OwnTool {
             Delegate => is_on_task && !agent.contract.delegates.is_empty(),
             Remember => caller.may_remember(),
             Recall => caller.may_recall(),
+            Output => !policy.allowed_outputs(caller.actor(), caller.packet()).is_empty(),
+            Verify => agent.contract.verifies.is_some(),
+            Outputs => Output.is_of_use(caller) || Verify.is_of_use(caller),
             Report => {
                 let mut tools = caller.shown_tools(&policy).into_iter();
                 is_on_task
@@ -67,11 +76,14 @@ impl OwnTool {
         }
     }
 
-    pub fn write_definition(self, out: &mut Vec<u8>) {
+    pub fn write_definition(self, caller: &Caller, out: &mut Vec<u8>) {
         let text = |description: &str| json!({"type": "string", "description": description});
         let level = json!({"type": "string", "enum": ["observe", "draft", "propose", "act"],
             "description": "It can only lower the level."});
         let (description, properties, required): (_, _, &[&str]) = match self {
+            Output => outputs::describe_making(caller, &caller.policy()),
+            Outputs => outputs::describe_reading(),
+            Verify => outputs::describe_verifying(),
             Claim => (
                 "Takes the oldest waiting task, and returns its packet and a session token. The \
                  task's tools are not on this connection: connect to this same MCP address with \
@@ -131,7 +143,7 @@ impl OwnTool {
             "description": description,
             "inputSchema": {"type": "object", "properties": properties, "required": required,
                 "additionalProperties": false},
-            "annotations": {"readOnlyHint": matches!(self, Packet | Recall),
+            "annotations": {"readOnlyHint": matches!(self, Packet | Recall | Outputs),
                 "destructiveHint": false, "openWorldHint": false},
         });
         write::value(out, &definition);
@@ -150,6 +162,9 @@ impl OwnTool {
         Ok(request.complete(|result| {
             result.value("content", &json!([{"type": "text", "text": shown.to_string()}]));
             result.value("structuredContent", &value);
+            if matches!(self, Output) && value["state"] == "denied" {
+                result.value("isError", &true);
+            }
             let decision = outcome::bare_decision(Status::Completed);
             outcome::write_labelled_meta(result, &decision, Some(content), &RawObject::default());
         }))
@@ -181,6 +196,17 @@ impl OwnTool {
             Recall => {
                 let notes = caller.recall(read(caller, raw).await?).await?;
                 (json!(Page::from(notes)), Content::Fenced)
+            }
+            Output => {
+                (json!(caller.make_output(read(caller, raw).await?).await?), Content::Untrusted)
+            }
+            Outputs => (
+                read::<outputs::Reading>(caller, raw).await?.run(caller).await?,
+                Content::Untrusted,
+            ),
+            Verify => {
+                let outputs::Verifying { output_id, finding } = read(caller, raw).await?;
+                (json!(caller.verify_output(output_id, finding).await?), Content::Untrusted)
             }
             Report => (json!(caller.report(read(caller, raw).await?).await?), Content::Trusted),
         })

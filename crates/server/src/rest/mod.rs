@@ -11,7 +11,9 @@ mod input;
 mod ledger;
 mod memory;
 mod openapi;
+mod outputs;
 mod refusal;
+mod reviews;
 mod sessions;
 mod stops;
 mod tasks;
@@ -86,6 +88,22 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(guarded("session.packet", routes!(sessions::get_packet)))
         .routes(guarded("session.end", routes!(sessions::end_session)))
         .routes(guarded("history.reset", routes!(sessions::reset_history)))
+        .routes(guarded("output.make", routes!(outputs::make_output)))
+        .routes(guarded("output.list", routes!(outputs::list_outputs)))
+        .routes(guarded("output.read", routes!(outputs::get_output)))
+        .routes(guarded("output.record", routes!(outputs::get_decision_record)))
+        .routes(guarded("output.verify", routes!(outputs::verify_output)))
+        .routes(guarded("routing.read", routes!(outputs::get_routing)))
+        .routes(guarded("calibration.read", routes!(outputs::get_calibration)))
+        .routes(guarded("review.list", routes!(reviews::list_reviews)))
+        .routes(guarded("output.review", routes!(reviews::review_output)))
+        .routes(guarded("call.review", routes!(reviews::review_call)))
+        .routes(guarded("feedback.give", routes!(reviews::give_feedback)))
+        .routes(guarded("sampling.seed", routes!(reviews::get_seed)))
+        .routes(guarded("watch.start", routes!(reviews::watch)))
+        .routes(guarded("watch.list", routes!(reviews::list_watches)))
+        .routes(guarded("watch.end", routes!(reviews::end_watch)))
+        .routes(guarded("watch.stop", routes!(reviews::stop_watched)))
         .routes(guarded("memory.store", routes!(memory::remember)))
         .routes(guarded("memory.search", routes!(memory::recall)))
         .routes(guarded("content.report", routes!(memory::report)))

@@ -135,6 +135,50 @@ CREATE TABLE windows (
 );
 CREATE INDEX windows_by_due ON windows (tenant, due) WHERE due IS NOT NULL;
 
+CREATE TABLE outputs (
+  tenant BIGINT NOT NULL,
+  output BIGINT NOT NULL,
+  state TEXT NOT NULL,
+  due BIGINT,
+  text BYTEA NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, output)
+);
+CREATE INDEX outputs_by_state ON outputs (tenant, state, output);
+CREATE INDEX outputs_by_text ON outputs (tenant, text);
+CREATE INDEX outputs_by_due ON outputs (tenant, due) WHERE due IS NOT NULL;
+
+CREATE TABLE reviews (
+  tenant BIGINT NOT NULL,
+  item BIGINT NOT NULL,
+  need TEXT,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, item)
+);
+CREATE INDEX reviews_needed ON reviews (tenant, item, need) WHERE need IS NOT NULL;
+
+CREATE TABLE calibrations (
+  tenant BIGINT NOT NULL,
+  key BYTEA NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, key)
+);
+
+CREATE TABLE tracks (
+  tenant BIGINT NOT NULL,
+  name TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+);
+
+CREATE TABLE watches (
+  tenant BIGINT NOT NULL,
+  name TEXT NOT NULL,
+  due BIGINT,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+);
+
 CREATE TABLE memos (
   tenant BIGINT NOT NULL,
   key BYTEA NOT NULL,
@@ -176,4 +220,9 @@ CALL isolate('task_sessions');
 CALL isolate('workloads');
 CALL isolate('histories');
 CALL isolate('windows');
+CALL isolate('outputs');
+CALL isolate('reviews');
+CALL isolate('calibrations');
+CALL isolate('tracks');
+CALL isolate('watches');
 CALL isolate('memos');

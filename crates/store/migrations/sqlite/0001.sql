@@ -136,6 +136,50 @@ CREATE TABLE windows (
 ) STRICT;
 CREATE INDEX windows_by_due ON windows (tenant, due) WHERE due IS NOT NULL;
 
+CREATE TABLE outputs (
+  tenant INTEGER NOT NULL,
+  output INTEGER NOT NULL,
+  state TEXT NOT NULL,
+  due INTEGER,
+  text BLOB NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, output)
+) STRICT;
+CREATE INDEX outputs_by_state ON outputs (tenant, state, output);
+CREATE INDEX outputs_by_text ON outputs (tenant, text);
+CREATE INDEX outputs_by_due ON outputs (tenant, due) WHERE due IS NOT NULL;
+
+CREATE TABLE reviews (
+  tenant INTEGER NOT NULL,
+  item INTEGER NOT NULL,
+  need TEXT,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, item)
+) STRICT;
+CREATE INDEX reviews_needed ON reviews (tenant, item, need) WHERE need IS NOT NULL;
+
+CREATE TABLE calibrations (
+  tenant INTEGER NOT NULL,
+  key BLOB NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, key)
+) STRICT;
+
+CREATE TABLE tracks (
+  tenant INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+) STRICT;
+
+CREATE TABLE watches (
+  tenant INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  due INTEGER,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+) STRICT;
+
 CREATE TABLE memos (
   tenant INTEGER NOT NULL,
   key BLOB NOT NULL,
