@@ -1,9 +1,30 @@
 //! Finds the amounts, rates and dates in a text that no cited fact supports.
+//!
+//! A number in digits is a figure unless it is recognisably ordinary, so a spelling that nobody
+//! foresaw raises an alarm instead of passing.
 
 pub mod checksum;
+mod cue;
+mod currency;
+mod date;
+mod decimal;
+mod digits;
+mod evidence;
+mod hint;
+mod ordinary;
+mod pattern;
+mod plain;
+mod quantity;
+mod unit;
+mod words;
 
-use std::{collections::HashSet, fmt, ops::Range};
+use std::{fmt, ops::Range};
 
+pub use evidence::Evidence;
+
+use crate::{date::Date, decimal::Decimal, ordinary::Ordinary, plain::Plain, unit::Unit};
+
+/// What a figure states. `Number` is for doses and for numbers whose meaning is unclear.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Kind {
     Amount,
@@ -29,37 +50,33 @@ impl fmt::Display for Kind {
     }
 }
 
-#[derive(Clone, Debug)]
+/// An amount, rate, date or other number that a text states.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Figure {
+    /// Where it stands in the text, in bytes.
     pub span: Range<usize>,
     pub kind: Kind,
-    digits: String,
+    /// What it may mean. A malformed figure has no reading, so nothing supports it.
+    readings: Vec<Reading>,
 }
 
-/// Every run of digits in `text`, in order.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Reading {
+    Quantity(Decimal, Unit),
+    Date(Date),
+}
+
+/// Every figure in `text`, in order.
 pub fn find(text: &str) -> Vec<Figure> {
-    let Ok(number) = regex::Regex::new(r"\d+(?:[.,]\d+)*") else { return Vec::new() };
-    number
-        .find_iter(text)
-        .map(|m| Figure {
-            span: m.range(),
-            kind: Kind::Number,
-            digits: m.as_str().replace(',', ""),
-        })
-        .collect()
-}
-
-#[derive(Debug, Default)]
-pub struct Evidence {
-    digits: HashSet<String>,
-}
-
-impl Evidence {
-    pub fn add(&mut self, _name: &str, json: &str) {
-        self.digits.extend(find(json).into_iter().map(|figure| figure.digits));
+    let mut plain = Plain::new(text);
+    ordinary::blank_links(&mut plain);
+    let mut figures = date::take_clear(&mut plain);
+    let ordinary = Ordinary::new(&plain.text);
+    figures.extend(date::take_doubtful(&mut plain, &ordinary));
+    figures.extend(quantity::find(&plain.text, &ordinary));
+    figures.sort_by_key(|figure| figure.span.start);
+    for figure in &mut figures {
+        figure.span = plain.source(&figure.span);
     }
-
-    pub fn unsupported(&self, text: &str) -> Vec<Figure> {
-        find(text).into_iter().filter(|figure| !self.digits.contains(&figure.digits)).collect()
-    }
+    figures
 }

@@ -1,0 +1,67 @@
+//! Words around a bare number that say what it is. They never decide that it is no figure.
+
+use std::ops::Range;
+
+use crate::{
+    pattern::{after, any_of, before, pattern},
+    unit::Unit,
+};
+
+const MONEY: &str = "owes? owed owing pay pays paid paying repay remit send transfer(?:red)? wire
+    payments? balances? totals? totall?ing subtotal amounts? sum fees? charge[sd]? costs? price[sd]?
+    refund(?:ed)? credit(?:ed)? debit(?:ed)? deposit(?:ed)? premium deductible excess co-?pay
+    arrears debt payoff payout principal settle(?:ment)? rent fine penalty worth save spend spent
+    billed borrow(?:ed)? waived? reimbursed? instal?lments? outstanding overdue due limit
+    saldo solde betrag montant importe importo bedrag";
+const LINKS: &str = "is was are of now be will would comes? came stands? only just about around
+    approximately roughly exactly still currently us you another an_extra at_least up_to
+    comes_to came_to stands_at amounts_to rises_to ist est es de von";
+
+/// The unit that the words beside a bare number give it.
+pub fn unit(text: &str, span: &Range<usize>) -> Option<Unit> {
+    let earlier = before(text, span.start);
+    let rate = pattern!(format!(
+        r"(?i)\b(?:apr|apy|aer|interest rate|percentage(?: rate)?)(?: {})*[:=]? ?$",
+        any_of(LINKS)
+    ));
+    let money_after = pattern!(
+        r"(?i)^ (?:(?:late|service|monthly|annual) )?(?:fee|charge|refund|deposit|credit|co-?pay|deductible|overdue|past due|in arrears|owing|owed|outstanding|(?:a|per|each) (?:month|week))\b"
+    );
+    if rate.is_match(earlier) {
+        Some(Unit::Percent)
+    } else if money_before(text, span.start) || money_after.is_match(after(text, span.end)) {
+        Some(Unit::Money(None))
+    } else {
+        None
+    }
+}
+
+/// Whether the words just before `at` announce money: "you owe", "Balance on account:".
+pub fn money_before(text: &str, at: usize) -> bool {
+    pattern!(format!(
+        r"(?i)\b(?:{}(?: {})*|(?:priced|charged|billed|valued) at|{}|{})[:=]?[ \t]?[-+~(]? ?$",
+        any_of(MONEY),
+        any_of(LINKS),
+        r"(?:credit|debit|charg|refund|bill)(?:e|ed|ing)? (?:your|the) (?:account|card|order|policy|loan)",
+        r"(?:balance|total|amount|due|owed|owing|left|remaining|outstanding|paid|fee|premium|price|cost)(?: [a-z]+){0,2} (?:on|for|of|per) (?:[a-z]+ ){0,2}[a-z]+:",
+    ))
+    .is_match(before(text, at))
+}
+
+/// Whether a four-digit number starting at `at` stands where a year would.
+pub fn year_before(text: &str, at: usize) -> bool {
+    pattern!(r"(?i)\b(?:in|until|through|during|year|early|late|mid|end of|q[1-4])[ -]$")
+        .is_match(before(text, at))
+}
+
+/// Whether a phrase only looks like a figure: "a grand total", "100% secure".
+pub fn is_idiom(text: &str, start: usize) -> bool {
+    pattern!(format!(
+        r"(?i)^(?:a grand {}|a (?:dollar|euro|pound) {}|(?:100 ?%|(?:one|a) hundred percent) {}|a (?:million|thousand) (?:thanks|apologies|times))\b",
+        any_of("total opening prize day time tour finale jury re-?opening"),
+        any_of("amount value figure account sign of"),
+        any_of("sure certain secure safe committed confidential online satisfied satisfaction happy right cotton wool recycled organic free"),
+    ))
+    .is_match(after(text, start))
+        || pattern!(r"(?i)\bthanks $").is_match(before(text, start)) && text[start..].starts_with("a million")
+}

@@ -1,0 +1,76 @@
+//! Counts and durations.
+
+use std::ops::Range;
+
+use super::Cover;
+use crate::pattern::{after, any_of, before, pattern};
+
+const PERIODS: &str = "second sec minute min hour hr day night week wk month year yr";
+const FOREIGN_PERIODS: &str = "tage?n? werktage?n? wochen monate?n? minuten stunden jours semaines
+    mois heures dias semanas meses horas minutos giorni mesi dagen werkdagen dni dagar";
+const THINGS: &str = "items pieces packages parcels boxes products orders payments instal?lments
+    repayments attempts times visits appointments sessions people guests patients customers reviews
+    locations stores branches questions documents pages photos characters digits options steps
+    stars tablets capsules refills claims vehicles drivers spaces seats tickets messages calls";
+const QUALIFIERS: &str =
+    "business working calendar banking full more further additional consecutive
+    equal monthly weekly remaining missed billing straight short";
+/// Words that follow an amount, and that a count's noun therefore cannot be.
+const NOT_NOUNS: &str = "a an the and or but so if as is was has have had will would can may are were
+    be been to of in on at by for from with per each every this that these those its his her our your
+    their it we you i they he us plus minus less thus yes always perhaps towards? unless until
+    after before when which now today tomorrow off back down up out over due left owed owing extra
+    more monthly weekly daily yearly annually next last please thanks regardless across besides
+    afterwards upwards onwards gross net covers goes does applies includes remains stays gets buys
+    comes needs keeps brings leaves clears settles makes means takes holds secures reserves shows
+    appears represents reflects works sounds seems looks helps arrives posts becomes equals
+    fees? charges? dues costs? credits? refunds? savings arrears excess interest tax taxes deposits?
+    co-?pays? bonus discounts? surcharges? balance points units cash vouchers? coupons? gift";
+
+pub fn patterns() -> Vec<(Cover, String)> {
+    let (periods, qualifiers) = (any_of(PERIODS), any_of(QUALIFIERS));
+    let range = r"\b(?:\d{1,2}(?: ?- ?| to | or | a | bis ))?";
+    vec![
+        (
+            Cover::Certain,
+            format!(
+                r"(?i){range}\d{{1,3}}(?:\.5)?\+?(?: ?(?:{qualifiers} ){{0,2}}(?:{periods}s|{})|-(?:{qualifiers}[ -])?{periods})\b",
+                any_of(FOREIGN_PERIODS)
+            ),
+        ),
+        (Cover::Certain, format!(r"(?i)\b1 (?:{qualifiers} )?(?:{periods}|item|payment|instal?lment)\b")),
+        (Cover::Likely, format!(r"(?i){range}\d{{1,3}}(?: (?:{qualifiers} )?{periods}|h)\b")),
+        (
+            Cover::Certain,
+            format!(r"(?i){range}(?:[1-4]?\d|60|72|84|120|180|360)\+? (?:{qualifiers} ){{0,2}}{}\b", any_of(THINGS)),
+        ),
+        (Cover::Likely, r"(?i)\b\d{1,2}-(?:digit|step|factor|character|star|pack|piece|page|point|door|bedroom|inch|way|part|minute)\b".into()),
+        (Cover::Likely, r"(?i)\b(?:qty|quantity|size|aged?|ages|party of|table for|pack of|set of)[.:]? ?\d{1,2}\b".into()),
+        (Cover::Likely, r"(?i)\b\d{1,2} (?:years? old|(?:or|and) (?:older|younger)|of (?:your|our|the|these|them)\b(?: [a-z]+){1,2}s\b)".into()),
+        (Cover::Likely, r"(?i)\b(?:[1-9] ?[x×](?: |$)|[x×] ?[1-9]\b)".into()),
+        (Cover::Likely, r"(?i)\b(?:scale (?:of|from)|rate (?:us|it|your [a-z]+)(?: from)?) [01](?:-| to )(?:5|10)\b|\b[1-9](?:\.\d)? out of (?:5|10)\b".into()),
+    ]
+}
+
+/// Whether a noun of counting or a period follows the number that ends at `at`.
+pub fn counts_something(text: &str, at: usize) -> bool {
+    pattern!(format!(
+        r"(?i)^[ -](?:{} ){{0,2}}(?:{}s?|{})\b",
+        any_of(QUALIFIERS),
+        any_of(PERIODS),
+        any_of(THINGS)
+    ))
+    .is_match(after(text, at))
+}
+
+/// Whether a number up to twelve counts a noun that no list here has, as in "2 blue shirts".
+pub fn is_small_count(text: &str, number: &Range<usize>) -> bool {
+    let Ok(count @ 1..=12) = text[number.clone()].parse::<u8>() else { return false };
+    let Some(words) = pattern!("^(?: [A-Za-z][a-z-]+){1,3}").find(after(text, number.end)) else {
+        return false;
+    };
+    let not_noun = pattern!(format!("(?i)^{}$", any_of(NOT_NOUNS)));
+    let mut phrase = words.as_str().split_whitespace().take_while(|word| !not_noun.is_match(word));
+    phrase.any(|word| count == 1 || word.ends_with('s') || matches!(word, "children" | "people"))
+        && !pattern!(r"(?i)\b(?:an?|extra) $").is_match(before(text, number.start))
+}
