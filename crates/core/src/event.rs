@@ -238,7 +238,14 @@ pub enum Event {
         reviewer_via: Option<Via>,
     },
     #[serde(rename = "token.issued")]
-    TokenIssued { token: TokenId, holder: Actor, expires_at: Option<Time>, by: Actor, via: Via },
+    TokenIssued {
+        token: TokenId,
+        holder: Actor,
+        form: crate::admit::Form,
+        expires_at: Option<Time>,
+        by: Actor,
+        via: Via,
+    },
     #[serde(rename = "token.revoked")]
     TokenRevoked { token: TokenId, holder: Actor, by: Actor, via: Via },
     #[serde(rename = "store.backed_up")]

@@ -59,7 +59,15 @@ impl Runtime {
         if let Some((tenant, session, hash)) = tokens::read_session(bearer) {
             return self.identify_session(tenant, session, hash).await;
         }
-        let (tenant, id, hash) = tokens::read(bearer).ok_or_else(stranger)?;
+        self.identify_token(tokens::PREFIX, bearer).await
+    }
+
+    pub(crate) async fn identify_token(
+        self: &Arc<Self>,
+        prefix: &str,
+        text: &str,
+    ) -> Result<Caller> {
+        let (tenant, id, hash) = tokens::read(prefix, text).ok_or_else(stranger)?;
         let tenant =
             self.known_tenant(tenant).filter(|tenant| tenant.is_served()).ok_or_else(stranger)?;
         let cached = tenant.tokens.read().get(&id).map(|(token, _)| token.clone());
@@ -120,7 +128,12 @@ impl Runtime {
         self.caller(chosen, actor, Via::Host)
     }
 
-    fn caller(self: &Arc<Self>, tenant: Arc<Tenant>, actor: Actor, via: Via) -> Result<Caller> {
+    pub(crate) fn caller(
+        self: &Arc<Self>,
+        tenant: Arc<Tenant>,
+        actor: Actor,
+        via: Via,
+    ) -> Result<Caller> {
         let first_policy = Arc::clone(&tenant.snapshot()?.policy);
         Ok(Caller {
             runtime: Arc::clone(self),
@@ -159,6 +172,11 @@ impl Caller {
 
     pub fn tenant_name(&self) -> &Name {
         &self.tenant.name
+    }
+
+    /// Where people reach the server, with no `/` at the end.
+    pub fn public_url(&self) -> &str {
+        self.runtime.public_url()
     }
 
     pub fn policy(&self) -> Arc<Policy> {

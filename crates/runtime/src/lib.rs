@@ -19,6 +19,7 @@ mod memory;
 mod memos;
 mod opening;
 mod outputs;
+mod people;
 mod reach;
 mod reviews;
 mod runtime;
@@ -41,6 +42,7 @@ pub use custody::{LedgerSize, Restored, RestoredTenant};
 pub use error::{Code, Error, Result};
 pub use folder::DataFolder;
 pub use ledger::Export;
+pub use people::SignedIn;
 pub use runtime::{Runtime, Settings};
 
 /// The one place where the wall clock is read.

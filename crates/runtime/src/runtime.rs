@@ -32,6 +32,8 @@ pub struct Settings {
     /// A PostgreSQL URL. Without one, the store is SQLite in the data folder.
     pub database: Option<String>,
     pub max_result_bytes: usize,
+    /// Where people reach the server, with no `/` at the end.
+    pub public_url: String,
 }
 
 pub struct Runtime {
@@ -39,6 +41,7 @@ pub struct Runtime {
     pub(crate) lease: Lease,
     pub(crate) fleet_vault: Vault,
     pub(crate) max_result_bytes: usize,
+    public_url: String,
     folder: DataFolder,
     /// As they were at the start, which is what this node seals and signs with.
     keys: Keyring,
@@ -71,6 +74,7 @@ impl Runtime {
             sequencer: Sequencer::start(&store).map_err(Error::setup)?,
             fleet_vault: folder::fleet_vault(&keys)?,
             max_result_bytes: settings.max_result_bytes,
+            public_url: settings.public_url,
             store,
             lease,
             folder,
@@ -81,6 +85,16 @@ impl Runtime {
             in_flight: AtomicUsize::new(0),
             _folder_lock: folder_lock,
         })
+    }
+
+    /// Where people reach the server, with no `/` at the end.
+    pub fn public_url(&self) -> &str {
+        &self.public_url
+    }
+
+    pub fn served_policies(&self) -> Vec<Arc<ambit_core::policy::Policy>> {
+        let tenants = self.known_tenants().into_iter();
+        tenants.filter_map(|tenant| Some(Arc::clone(&tenant.snapshot().ok()?.policy))).collect()
     }
 
     pub fn is_ready(&self) -> bool {

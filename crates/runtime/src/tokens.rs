@@ -2,7 +2,7 @@
 
 use ambit_core::{
     Actor, Digest, Role, SessionId, Span, Time, TokenId,
-    admit::{self, Refusal, Token},
+    admit::{self, Form, Principal, Refusal, Rows, Step, Token},
     policy::Policy,
 };
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
@@ -14,14 +14,39 @@ use crate::{
     tenant::Tenant,
 };
 
-const PREFIX: &str = "ambit_";
+/// The hash covers the prefix, so a token works in one form only.
+pub(crate) const PREFIX: &str = "ambit_";
+pub(crate) const LINK_PREFIX: &str = "ambit-link_";
+pub(crate) const BROWSER_PREFIX: &str = "ambit-browser_";
 const PERSONS_TOKEN_LASTS: Span = Span::days(30);
 
 /// The tenant that a token names, and the id and hash to look it up by.
-pub(crate) fn read(bearer: &str) -> Option<(&str, TokenId, Digest)> {
-    let (tenant, _secret) = bearer.strip_prefix(PREFIX)?.split_once('.')?;
-    let hash = Digest::of(&[bearer.as_bytes()]);
-    Some((tenant, TokenId(u64::from_be_bytes(*hash.0.first_chunk()?)), hash))
+pub(crate) fn read<'t>(prefix: &str, text: &'t str) -> Option<(&'t str, TokenId, Digest)> {
+    let (tenant, _secret) = text.strip_prefix(prefix)?.split_once('.')?;
+    let hash = Digest::of(&[text.as_bytes()]);
+    Some((tenant, id_of(hash), hash))
+}
+
+pub(crate) fn id_of(hash: Digest) -> TokenId {
+    TokenId(u64::from_be_bytes(std::array::from_fn(|at| hash.0[at])))
+}
+
+/// A new token, and the text that shows it.
+pub(crate) fn mint(
+    tenant: &str,
+    form: Form,
+    holder: Actor,
+    lasts: Option<Span>,
+) -> (String, Token) {
+    let prefix = match form {
+        Form::Bearer | Form::Jwt => PREFIX,
+        Form::Link => LINK_PREFIX,
+        Form::BrowserByLink | Form::BrowserByPasskey | Form::BrowserByOidc => BROWSER_PREFIX,
+    };
+    let text = format!("{prefix}{tenant}.{}", new_secret().0);
+    let (hash, issued_at) = (Digest::of(&[text.as_bytes()]), crate::now());
+    let expires_at = lasts.map(|lasts| issued_at + lasts);
+    (text, Token { id: id_of(hash), hash, holder, form, issued_at, expires_at, revoked: false })
 }
 
 /// A new secret for a session's token, and its hash.
@@ -43,8 +68,8 @@ pub(crate) fn read_session(bearer: &str) -> Option<(&str, SessionId, Digest)> {
 }
 
 fn view(token: Token) -> TokenView {
-    let Token { id, holder, issued_at, expires_at, revoked, .. } = token;
-    TokenView { token_id: id, holder, issued_at, expires_at, revoked, token: None }
+    let Token { id, holder, form, issued_at, expires_at, revoked, .. } = token;
+    TokenView { token_id: id, holder, form, issued_at, expires_at, revoked, token: None }
 }
 
 impl Tenant {
@@ -54,7 +79,27 @@ impl Tenant {
         Ok(())
     }
 
-    fn remember(&self, tokens: impl IntoIterator<Item = Token>) {
+    /// Stores a token that was earned by a proof from elsewhere, unless it is stored already.
+    pub async fn admit_token(
+        &self,
+        principal: Principal,
+        token: Token,
+        spend: impl FnOnce(&mut dyn Rows, &Principal) -> Step<()> + Send + 'static,
+    ) -> Result<Token> {
+        let long_ago = crate::now() - Span::hours(1);
+        let earned = self.lane.commit(move |batch| {
+            batch.drop_tokens_spent_by(long_ago)?;
+            admit::earn_token(batch, &principal, token, spend)
+        });
+        let token = earned.await?;
+        self.tokens.write().retain(|_, (known, _)| {
+            known.form == Form::Bearer || known.expires_at.is_none_or(|expiry| expiry > long_ago)
+        });
+        self.remember([token.clone()]);
+        Ok(token)
+    }
+
+    pub fn remember(&self, tokens: impl IntoIterator<Item = Token>) {
         let mut known = self.tokens.write();
         for token in tokens {
             let revoked = token.revoked;
@@ -87,11 +132,7 @@ impl Caller {
             if lasts == Some(Span::ZERO) {
                 return Err(Error::invalid("a token that expires at once is of no use"));
             }
-            let text = format!("{PREFIX}{}.{}", self.tenant.name, new_secret().0);
-            let (_, id, hash) = read(&text).ok_or_else(Error::unavailable)?;
-            let issued_at = crate::now();
-            let expires_at = lasts.map(|lasts| issued_at + lasts);
-            let token = Token { id, hash, holder, issued_at, expires_at, revoked: false };
+            let (text, token) = mint(&self.tenant.name, Form::Bearer, holder, lasts);
             let (principal, stored) = (self.principal(&snapshot), token.clone());
             self.tenant
                 .lane

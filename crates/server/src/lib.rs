@@ -1,5 +1,6 @@
 //! Ambit's doors. They translate and never decide.
 
+mod auth;
 mod http;
 mod listener;
 mod mcp;
@@ -7,6 +8,7 @@ mod rest;
 mod settings;
 mod site;
 
+pub use auth::{browser_caller, browser_caller_for_stop};
 pub use listener::Listener;
 pub use rest::ProblemDetails;
 pub use settings::{Settings, StartError, TlsFiles};

@@ -64,6 +64,11 @@ impl Listener {
         self.site.local_url()
     }
 
+    /// Where people reach it.
+    pub fn public_url(&self) -> String {
+        self.site.public_url()
+    }
+
     /// Serves until `stop` resolves, then shuts the runtime down and lets open requests finish.
     pub async fn serve(self, runtime: Arc<Runtime>, stop: impl Future<Output = ()>) {
         let Self { socket, tls, site, max_request_bytes } = self;

@@ -43,6 +43,18 @@ impl Site {
         }
     }
 
+    /// It says `localhost`, since passkeys refuse an IP address.
+    pub fn public_url(&self) -> String {
+        let Some(public) = &self.public else {
+            let (scheme, usual) = if self.has_tls { ("https", 443) } else { ("http", 80) };
+            return match self.address.port() {
+                port if port == usual => format!("{scheme}://localhost"),
+                port => format!("{scheme}://localhost:{port}"),
+            };
+        };
+        format!("https://{}", public.to_ascii_lowercase())
+    }
+
     pub fn check(&self, headers: &HeaderMap) -> Result<(), Error> {
         let host = headers.get(HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
         if !self.answers_to(split(host).0) {

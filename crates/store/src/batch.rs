@@ -258,6 +258,12 @@ impl<'c> Batch<'c> {
         }
     }
 
+    /// Nobody lists old links, sign-ins and JWTs, and they would pile up. The ledger keeps them.
+    pub fn drop_tokens_spent_by(&mut self, moment: Time) -> Result<()> {
+        let sql = "DELETE FROM tokens WHERE tenant = $1 AND form <> 'bearer' AND expires_at <= $2";
+        self.sql.query(sql, &values![self.cache.tenant, moment]).map(drop)
+    }
+
     pub fn drop_expired_memos(&mut self) -> Result<()> {
         let sql = "DELETE FROM memos WHERE tenant = $1 AND expires_at <= $2";
         self.sql.query(sql, &values![self.cache.tenant, self.now]).map(drop)

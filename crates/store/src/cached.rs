@@ -199,7 +199,7 @@ impl Stored for Arc<Licenses> {
 impl Stored for Token {
     type Key = TokenId;
     const TABLE: &'static Table = &tables::TOKENS;
-    const SELECT: &'static str = "SELECT hash, holder, issued_at, expires_at, revoked FROM tokens WHERE tenant = $1 AND token = $2";
+    const SELECT: &'static str = "SELECT hash, holder, form, issued_at, expires_at, revoked FROM tokens WHERE tenant = $1 AND token = $2";
 
     fn key(id: &TokenId) -> Value<'_> {
         id.0.into()
@@ -210,6 +210,7 @@ impl Stored for Token {
         row.extend(values![
             &self.hash.0[..],
             holder,
+            self.form.to_string(),
             self.issued_at,
             self.expires_at,
             self.revoked
@@ -222,6 +223,7 @@ impl Stored for Token {
             id: *id,
             hash: Digest::from_prefix(&row.take::<Vec<u8>>()?),
             holder: row.parse()?,
+            form: row.parse()?,
             issued_at: row.take()?,
             expires_at: row.take()?,
             revoked: row.take()?,

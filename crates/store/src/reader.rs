@@ -281,7 +281,7 @@ impl Reader<'_> {
     }
 
     pub fn tokens(&mut self) -> Result<Vec<Token>> {
-        let sql = "SELECT token, hash, holder, issued_at, expires_at, revoked FROM tokens \
+        let sql = "SELECT token, hash, holder, form, issued_at, expires_at, revoked FROM tokens \
                    WHERE tenant = $1 ORDER BY issued_at, token";
         each(self.sql.query(sql, &values![self.tenant]), |row| {
             Token::read(&TokenId(row.take()?), row)

@@ -48,7 +48,7 @@ tables! {
     LICENSES = "licenses" by Some("tenant, agent"), { agent: Text, body: Text }
     STOPS = "stops" by None, { id: Int, body: Text }
     TOKENS = "tokens" by Some("tenant, token"),
-        { token: Int, hash: Blob, holder: Text, issued_at: Int, expires_at: Int, revoked: Int }
+        { token: Int, hash: Blob, holder: Text, form: Text, issued_at: Int, expires_at: Int, revoked: Int }
     TASKS = "tasks" by Some("tenant, task"), { task: Int, state: Text, task_type: Text, body: Text }
     TASK_SESSIONS = "task_sessions" by Some("tenant, session"), { session: Int, due: Int, body: Text }
     WORKLOADS = "workloads" by Some("tenant, agent"), { agent: Text, body: Text }

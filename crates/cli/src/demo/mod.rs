@@ -83,7 +83,7 @@ async fn demo(out: &Output, exit: bool) -> Result<()> {
     let folder = folder.context("cannot make a temporary folder")?;
     let listener = listen().await?;
     let url = listener.url();
-    let runtime = serve::open(&folder.path().join(DATA), None, &url, MAX_RESULT_BYTES).await?;
+    let runtime = serve::open(&folder.path().join(DATA), None, &listener, MAX_RESULT_BYTES).await?;
 
     let (stop, stopped) = oneshot::channel::<()>();
     let server =

@@ -4,6 +4,7 @@ mod custody;
 mod edits;
 pub mod process;
 pub mod serve;
+mod sign_in;
 pub mod tenants;
 mod tokens;
 
@@ -18,6 +19,8 @@ use crate::output::Output;
 pub enum Command {
     /// Run the server
     Serve(serve::Serve),
+    /// Print a one-time link that signs a person in to the console
+    SignIn(sign_in::SignIn),
     /// Print a new token for a person, service or agent, and nothing else
     Token(tokens::Token),
     /// List tokens, without their secrets
@@ -38,6 +41,7 @@ impl Command {
     pub async fn run(self, out: &Output) -> Result<ExitCode> {
         match self {
             Self::Serve(command) => command.run(out).await?,
+            Self::SignIn(command) => command.run(out).await?,
             Self::Token(command) => command.run(out).await?,
             Self::Tokens(command) => command.run(out).await?,
             Self::Revoke(command) => command.run(out).await?,

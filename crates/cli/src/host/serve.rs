@@ -40,7 +40,7 @@ pub struct Serve {
     /// Its private key, as PEM
     #[arg(long, value_name = "FILE", requires = "tls_cert")]
     tls_key: Option<PathBuf>,
-    /// The https:// address that clients use. Without --tls-cert, it declares a proxy that has TLS
+    /// The https:// address that people and clients use [default: http://localhost:PORT]. Without --tls-cert, it declares a proxy that has TLS
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
     /// The largest request, in bytes, KiB, MiB or GiB [default: 16MiB]
@@ -64,7 +64,8 @@ impl Serve {
         let listener = Listener::bind(self.listen, self.listener_settings()).await?;
         let url = listener.url();
         let max_result_bytes = self.max_result_size.unwrap_or(MAX_RESULT_BYTES);
-        let runtime = open(&data_dir, self.place.database.clone(), &url, max_result_bytes).await?;
+        let runtime =
+            open(&data_dir, self.place.database.clone(), &listener, max_result_bytes).await?;
 
         let start = async {
             tenants::serve(&runtime, &self.config).await?;
@@ -73,7 +74,8 @@ impl Serve {
             out.line(match out.json {
                 true => serde_json::json!({"url": url}).to_string(),
                 false => format!("Ambit is listening on {url}"),
-            })
+            })?;
+            super::sign_in::invite(&runtime).await
         };
         let started = tokio::select! {
             started = start => started,
@@ -111,13 +113,17 @@ impl Serve {
 pub async fn open(
     data_dir: &Path,
     database: Option<String>,
-    url: &str,
+    listener: &Listener,
     max_result_bytes: usize,
 ) -> Result<Arc<Runtime>> {
-    let settings =
-        ambit_runtime::Settings { data_dir: data_dir.to_owned(), database, max_result_bytes };
+    let settings = ambit_runtime::Settings {
+        data_dir: data_dir.to_owned(),
+        database,
+        max_result_bytes,
+        public_url: listener.public_url(),
+    };
     let runtime = Runtime::open(settings).await?;
-    DataFolder::at(data_dir).announce(url)?;
+    DataFolder::at(data_dir).announce(&listener.url())?;
     Ok(runtime)
 }
 

@@ -71,11 +71,12 @@ impl Tokens {
                 [
                     token.token_id.to_string(),
                     token.holder.to_string(),
+                    token.form.to_string(),
                     relative(token.issued_at),
                     expiry,
                 ]
             });
-            out.table(["token", "holder", "issued", "expires"], rows)
+            out.table(["token", "holder", "form", "issued", "expires"], rows)
         })
     }
 }
@@ -109,7 +110,12 @@ async fn in_process<T>(
     // First, so that a folder which was never served is left as it is.
     let bearer = authority.bearer()?;
     let database = std::env::var("AMBIT_DATABASE").ok();
-    let settings = Settings { data_dir, database, max_result_bytes: MAX_RESULT_BYTES };
+    let settings = Settings {
+        data_dir,
+        database,
+        max_result_bytes: MAX_RESULT_BYTES,
+        public_url: String::new(),
+    };
     let runtime = Runtime::open(settings).await?;
     let done = async {
         runtime.attach_stored_tenants().await?;

@@ -4,7 +4,7 @@ mod agents;
 mod apply;
 mod calls;
 mod changes;
-mod confirm;
+pub mod confirm;
 mod decide;
 mod eval;
 pub mod ledger;

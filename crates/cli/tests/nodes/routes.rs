@@ -71,6 +71,7 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
     ("GET /v1/changes/{id}", "", [403, 403, 404]),
     ("POST /v1/changes/{id}/approve", r#"{"digest":"DIGEST"}"#, [403, 403, 404]),
     ("POST /v1/changes/{id}/reject", REASON, [403, 403, 404]),
+    ("POST /v1/sign-in-links", r#"{"name":"dana"}"#, [403, 403, 403]),
     ("POST /v1/tokens", r#"{"name":"private"}"#, [403, 403, 404]),
     ("GET /v1/tokens", "", [OWN, OWN, OWN]),
     ("DELETE /v1/tokens/{id}", "", [404, 404, 404]),

@@ -123,9 +123,32 @@ pub(super) fn change_licenses(
 
 pub fn issue_token(rows: &mut dyn Rows, principal: &Principal, token: Token) -> Step<()> {
     check_principal(rows, principal)?;
+    add_token(rows, principal, token)
+}
+
+/// For a token that its holder earns by a proof from elsewhere, which `spend` uses up.
+pub fn earn_token(
+    rows: &mut dyn Rows,
+    principal: &Principal,
+    token: Token,
+    spend: impl FnOnce(&mut dyn Rows, &Principal) -> Step<()>,
+) -> Step<Token> {
+    if principal.policy != rows.policy_version() {
+        return Err(Refusal::PolicyChanged.into());
+    }
+    if let Some(earned) = rows.token(token.id)? {
+        return Ok(earned);
+    }
+    spend(rows, principal)?;
+    add_token(rows, principal, token.clone())?;
+    Ok(token)
+}
+
+fn add_token(rows: &mut dyn Rows, principal: &Principal, token: Token) -> Step<()> {
     let event = Event::TokenIssued {
         token: token.id,
         holder: token.holder.clone(),
+        form: token.form,
         expires_at: token.expires_at,
         by: principal.actor.clone(),
         via: principal.via,

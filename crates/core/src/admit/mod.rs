@@ -25,7 +25,7 @@ pub use govern::*;
 pub use notes::*;
 pub use output::{Finding, NewOutput, current_output, make_output, verifier_for, verify_output};
 pub use review::{Reviewing, give_feedback, review};
-pub use rows::{ActiveStop, Claim, Rows, Session, Token, Unavailable};
+pub use rows::{ActiveStop, Claim, Form, Rows, Session, Token, Unavailable};
 pub use settle::{abandon, answer, deliver, expire, forget, interrupt, lost, question, settle};
 pub use spend::{count_completed, expire_window, mark_untrusted};
 pub use task::{

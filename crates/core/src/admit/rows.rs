@@ -122,11 +122,28 @@ pub struct Session {
     pub garbled: u64,
 }
 
+crate::words::word_list! {
+    /// How a token is shown. None can be shown in another's way.
+    pub enum Form {
+        /// In the `Authorization` header.
+        Bearer,
+        /// Once, to sign in.
+        Link,
+        /// These three are a signed-in browser's cookie.
+        BrowserByLink,
+        BrowserByPasskey,
+        BrowserByOidc,
+        /// It stands for a trusted issuer's JWT that has been verified.
+        Jwt,
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Token {
     pub id: TokenId,
     pub hash: Digest,
     pub holder: Actor,
+    pub form: Form,
     pub issued_at: Time,
     pub expires_at: Option<Time>,
     pub revoked: bool,

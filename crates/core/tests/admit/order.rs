@@ -124,6 +124,7 @@ fn a_dead_token_admits_nothing() {
         let (owner, now) = (world.principal("dana"), world.rows.now);
         let token = Token {
             id: TokenId(7),
+            form: admit::Form::Bearer,
             hash: Digest([0; 32]),
             holder: world.principal("intern").actor,
             issued_at: now,

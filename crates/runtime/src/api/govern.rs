@@ -133,6 +133,7 @@ pub struct IssueToken {
 pub struct TokenView {
     pub token_id: TokenId,
     pub holder: Actor,
+    pub form: ambit_core::admit::Form,
     pub issued_at: Time,
     pub expires_at: Option<Time>,
     pub revoked: bool,

@@ -5,6 +5,7 @@ mod calls;
 mod changes;
 mod govern;
 mod outputs;
+mod people;
 mod reviews;
 mod tasks;
 
@@ -13,6 +14,7 @@ pub use calls::*;
 pub use changes::*;
 pub use govern::*;
 pub use outputs::*;
+pub use people::*;
 pub use reviews::*;
 use serde::{Deserialize, Serialize};
 pub use tasks::*;

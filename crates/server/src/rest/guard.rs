@@ -28,7 +28,7 @@ pub(super) struct Guard {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Urgency {
+pub(crate) enum Urgency {
     Ordinary,
     /// It must work while the store is broken or stuck.
     Stop,

@@ -12,6 +12,7 @@ mod ledger;
 mod memory;
 mod openapi;
 mod outputs;
+mod people;
 mod refusal;
 mod reviews;
 mod sessions;
@@ -30,7 +31,8 @@ use utoipa_axum::{
     routes,
 };
 
-use self::guard::{Guard, Urgency};
+use self::guard::Guard;
+pub(crate) use self::guard::Urgency;
 pub use self::refusal::ProblemDetails;
 pub(crate) use self::refusal::Refusal;
 
@@ -43,6 +45,7 @@ type Reply<T> = Result<Json<T>, Refusal>;
 type Route = UtoipaMethodRouter<Arc<Door>>;
 
 pub(crate) fn router(runtime: Arc<Runtime>, max_request_bytes: usize) -> Router {
+    let browsers = crate::auth::router(runtime.clone());
     let door = Arc::new(Door { runtime, max_request_bytes });
     let (router, mut api) = operations(&door).split_for_parts();
     openapi::Conventions.modify(&mut api);
@@ -52,6 +55,7 @@ pub(crate) fn router(runtime: Arc<Runtime>, max_request_bytes: usize) -> Router 
         .fallback(no_such_route)
         .method_not_allowed_fallback(wrong_method)
         .with_state(door)
+        .merge(browsers)
 }
 
 fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
@@ -123,6 +127,7 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(guarded("change.approve", routes!(changes::approve_change)))
         .routes(guarded("change.reject", routes!(changes::reject_change)))
         .routes(guarded("me", routes!(tokens::get_me)))
+        .routes(guarded("link.issue", routes!(people::make_link)))
         .routes(guarded("token.issue", routes!(tokens::issue_token)))
         .routes(guarded("token.list", routes!(tokens::list_tokens)))
         .routes(guarded("token.revoke", routes!(tokens::revoke_token)))

@@ -86,6 +86,7 @@ CREATE TABLE tokens (
   token BIGINT NOT NULL,
   hash BYTEA NOT NULL,
   holder TEXT NOT NULL,
+  form TEXT NOT NULL,
   issued_at BIGINT NOT NULL,
   expires_at BIGINT,
   revoked BIGINT NOT NULL,

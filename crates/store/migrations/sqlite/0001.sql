@@ -87,6 +87,7 @@ CREATE TABLE tokens (
   token INTEGER NOT NULL,
   hash BLOB NOT NULL,
   holder TEXT NOT NULL,
+  form TEXT NOT NULL,
   issued_at INTEGER NOT NULL,
   expires_at INTEGER,
   revoked INTEGER NOT NULL,

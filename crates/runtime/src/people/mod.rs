@@ -1,0 +1,5 @@
+//! How people show who they are.
+
+mod browser;
+
+pub use browser::SignedIn;
