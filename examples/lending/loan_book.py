@@ -13,28 +13,45 @@ LOANS: dict[str, Json] = {
 }
 DO_NOT_CONTACT = {"L-1003"}
 PROMISES: dict[str, Json] = {}
+VENDORS: dict[str, Json] = {
+    "V-1": {"name": "Northside Field Services", "permit_valid_until": "2099-12-31"},
+    "V-2": {"name": "Quick Recovery", "permit_valid_until": "2026-06-30"},
+}
 
 
 def tool(name: str, description: str, **types: str) -> Json:
-    properties = {key: {"type": kind} for key, kind in {"loan_id": "string", **types}.items()}
+    properties = {key: {"type": kind} for key, kind in types.items()}
     schema = {"type": "object", "properties": properties, "required": list(properties)}
     return {"name": name, "description": description, "inputSchema": schema}
 
 
 TOOLS = [
-    tool("get_loan", "Reads a loan."),
-    tool("send_message", "Sends the borrower a text message.", text="string"),
-    tool("record_promise", "Notes a promise to pay.", amount="number", date="string"),
+    tool("get_loan", "Reads a loan.", loan_id="string"),
+    tool("get_vendor", "Reads a vendor.", vendor_id="string"),
+    tool("post_payment", "Posts a payment.", loan_id="string", amount="number"),
+    tool("send_message", "Sends the borrower a text message.", loan_id="string", text="string"),
+    tool(
+        "record_promise",
+        "Notes a promise to pay.",
+        loan_id="string",
+        amount="number",
+        date="string",
+    ),
 ]
 
 
 def call(name: str, arguments: Json) -> Json:
+    if name == "get_vendor":
+        return VENDORS[arguments["vendor_id"]]
     loan_id = arguments["loan_id"]
     loan = LOANS[loan_id]
     match name:
         case "get_loan":
             may_contact = loan_id not in DO_NOT_CONTACT
             return {**loan, "may_contact": may_contact, "promise": PROMISES.get(loan_id)}
+        case "post_payment":
+            loan["past_due"] = round(loan["past_due"] - arguments["amount"], 2)
+            return {"past_due": loan["past_due"]}
         case "send_message":
             return {"sent": True}
         case "record_promise":

@@ -18,7 +18,7 @@ pub fn prepare(example: &str) -> Ambit {
 pub struct Desk {
     pub ambit: Ambit,
     pub dispatcher: String,
-    approver: String,
+    pub approver: String,
 }
 
 pub struct Session {
