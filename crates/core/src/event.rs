@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Actor, CallId, ChangeId, Digest, Key, Level, Name, NodeId, OutputId, Reason, SessionId, Status,
-    StopId, TaskId, Time, TokenId, Via,
+    Actor, CallId, ChangeId, Digest, FollowUpId, Key, Level, Name, NodeId, OutputId, Reason,
+    SessionId, Status, StopId, TaskId, Time, TokenId, Via,
     approval::Terms,
     compare::Direction,
     config::{Content, Verifier},
@@ -162,6 +162,17 @@ pub enum Event {
     },
     #[serde(rename = "watch.changed")]
     Watched { target: Name, watching: bool, stepped_in: bool, by: Actor, via: Via },
+    #[serde(rename = "follow_up.assigned")]
+    FollowUpAssigned { follow_up: FollowUpId, assignee: Option<Name>, by: Actor, via: Via },
+    #[serde(rename = "follow_up.dismissed")]
+    FollowUpDismissed { follow_up: FollowUpId, by: Actor, via: Via, note: Digest },
+    #[serde(rename = "destination.failing")]
+    DestinationFailing { destination: Name },
+    /// It takes what is sent again, or has left the policy.
+    #[serde(rename = "destination.cleared")]
+    DestinationCleared { destination: Name },
+    #[serde(rename = "destination.retried")]
+    DestinationRetried { destination: Name, skipped: bool, by: Actor, via: Via },
     #[serde(rename = "breaker.opened")]
     BreakerOpened { upstream: Name },
     #[serde(rename = "breaker.closed")]

@@ -100,3 +100,8 @@ hex_id!(
     OutputId,
     "output"
 );
+hex_id!(
+    /// The number of the notice that opened it.
+    FollowUpId,
+    "follow_up"
+);

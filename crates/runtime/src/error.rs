@@ -147,6 +147,7 @@ impl From<Refusal> for Error {
                 _ => Code::Stopped,
             },
             Refusal::TaskIs(_) | Refusal::OutputIs(_) | Refusal::Adjudicated => Code::WrongState,
+            Refusal::FollowUp(_) => Code::WrongState,
             Refusal::TooManyOutputs => Code::LimitReached,
             Refusal::AlreadyReviewed => Code::AlreadyReviewed,
             Refusal::SessionIs(_) => Code::SessionEnded,

@@ -12,6 +12,7 @@ mod custody;
 mod detached;
 mod error;
 mod folder;
+mod follow_ups;
 mod lease;
 mod ledger;
 mod lists;

@@ -111,6 +111,7 @@ fn due(rows: &mut Reader<'_>, now: Time) -> Result<Vec<Due>, Unavailable> {
         each(rows.task_sessions_due(now)?, |rows, id| admit::current_session(rows, id).map(drop)),
         each(rows.outputs_due(now)?, |rows, id| admit::current_output(rows, id).map(drop)),
         each(rows.watches_due(now)?, |rows, name| admit::expire_watch(rows, &name)),
+        each(rows.follow_ups_due(now)?, |rows, id| admit::expire_follow_up(rows, id)),
         each(rows.windows_due(now)?, |rows, key| admit::expire_window(rows, key)),
         each(rows.repeats_due(now)?, |rows, key| admit::expire_repeat(rows, key)),
         each(rows.claims_due(now)?, |rows, key| admit::expire_claim(rows, key)),

@@ -300,7 +300,7 @@ impl Rows for Batch<'_> {
         for (part, item) in [(Part::Content, attached.content), (Part::Note, attached.note)] {
             self.vault.extend(item.map(|item| (part.id(tenant, seq), item)));
         }
-        Ok(())
+        ambit_core::admit::follow(self, event)
     }
 
     fn policy_version(&self) -> u64 {

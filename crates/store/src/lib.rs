@@ -7,6 +7,7 @@ mod cached;
 mod copy;
 mod driver;
 mod fleet;
+mod follow_ups;
 mod keys;
 mod outputs;
 mod reader;

@@ -59,6 +59,11 @@ tables! {
     CALIBRATIONS = "calibrations" by Some("tenant, key"), { key: Blob, body: Text }
     TRACKS = "tracks" by Some("tenant, name"), { name: Text, body: Text }
     WATCHES = "watches" by Some("tenant, name"), { name: Text, due: Int, body: Text }
+    FOLLOW_UPS = "follow_ups" by Some("tenant, follow_up"), { follow_up: Int, place: Int, due: Int, body: Text }
+    CONCERNS = "concerns" by Some("tenant, name"), { name: Text, body: Text }
+    NOTICES = "notices" by Some("tenant, number"), { number: Int, follow_up: Int, closes: Int, body: Text }
+    OUTBOXES = "outboxes" by Some("tenant, outbox"), { outbox: Int, body: Text }
+    DESTINATIONS = "destinations" by Some("tenant, name"), { name: Text, body: Text }
     MEMOS = "memos" by Some("tenant, key"), { key: Blob, sealed: Blob, expires_at: Int }
 }
 

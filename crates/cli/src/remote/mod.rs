@@ -7,6 +7,7 @@ mod changes;
 pub mod confirm;
 mod decide;
 mod eval;
+mod follow_ups;
 pub mod ledger;
 mod lift;
 mod memory;
@@ -28,6 +29,12 @@ use crate::output::Output;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// List everything that needs a person, or show one follow-up
+    FollowUps(follow_ups::FollowUps),
+    /// Give a follow-up to a person
+    Assign(follow_ups::AssignOne),
+    /// Close a follow-up about a session, a demotion or a license
+    Dismiss(follow_ups::Dismiss),
     /// List the calls that wait for a person
     Holds(calls::Holds),
     /// List recent calls
@@ -116,6 +123,9 @@ impl Command {
             Self::Feedback(command) => command.run(out).await?,
             Self::Calibration(command) => command.run(out).await?,
             Self::Routing(command) => command.run(out).await?,
+            Self::FollowUps(command) => command.run(out).await?,
+            Self::Assign(command) => command.run(out).await?,
+            Self::Dismiss(command) => command.run(out).await?,
             Self::Holds(command) => command.run(out).await?,
             Self::Calls(command) => command.run(out).await?,
             Self::Why(command) => command.run(out).await?,

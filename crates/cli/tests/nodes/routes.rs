@@ -55,6 +55,10 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
     ("GET /v1/watches", "", [403, 403, OWN]),
     ("DELETE /v1/watches/{target}", "", [403, 403, 404]),
     ("POST /v1/watches/{target}/stop", REASON, [403, 403, 404]),
+    ("GET /v1/follow-ups", "", [403, 403, OWN]),
+    ("GET /v1/follow-ups/{id}", "", [403, 403, 404]),
+    ("POST /v1/follow-ups/{id}/assign", r#"{"assignee":null}"#, [403, 403, 404]),
+    ("POST /v1/follow-ups/{id}/dismiss", REASON, [403, 403, 404]),
     ("POST /v1/memory", r#"{"space":"tips","text":"t"}"#, [403, 403, 403]),
     ("GET /v1/memory", "", [403, 403, OWN]),
     ("POST /v1/reports", r#"{"instruction":"i","callId":"CALL"}"#, [404, 403, 403]),
@@ -159,6 +163,7 @@ async fn every_route_gives_nothing_to_a_stranger_an_agent_a_person_without_the_r
             .replace("sessions/{id}", &format!("sessions/{session}"))
             .replace("tokens/{id}", &format!("tokens/{token}"))
             .replace("outputs/{id}", &format!("outputs/{}", output["outputId"].as_str().unwrap()))
+            .replace("follow-ups/{id}", "follow-ups/follow_up_0")
             .replace("{day}", "2027-01-01")
             .replace("{target}", "private")
             .replace("{name}", "private");

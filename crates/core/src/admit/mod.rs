@@ -6,6 +6,7 @@
 mod ask;
 mod change;
 mod decide;
+mod follow;
 mod govern;
 mod guard;
 mod notes;
@@ -21,6 +22,7 @@ mod watch;
 pub use ask::{Admission, Ask, Judged, Replay, ask};
 pub use change::*;
 pub use decide::{Decided, approve, cancel, reject, resolve};
+pub use follow::{OUTBOX, assign_follow_up, dismiss_follow_up, expire_follow_up, follow};
 pub use govern::*;
 pub use notes::*;
 pub use output::{Finding, NewOutput, current_output, make_output, verifier_for, verify_output};
@@ -90,6 +92,8 @@ pub enum Refusal {
     AlreadyReviewed,
     #[error("this has been adjudicated, and that is final")]
     Adjudicated,
+    #[error("that follow-up {0}")]
+    FollowUp(&'static str),
     #[error("that question is not open")]
     NoOpenQuestion,
     #[error("this idempotency key was used for another call")]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Principal, Refusal, Rows, Step, check_principal, current, output};
+use super::{Principal, Refusal, Rows, Step, check_principal, current, follow::put_review, output};
 use crate::{
     Actor, CallId, Digest, Key, Name, OutputId, Time,
     approval::{ApprovalError, Consent, Pending, Proof, Tally, Terms},
@@ -79,7 +79,7 @@ pub fn review(
     if std::mem::replace(&mut review.need, need) != need {
         review.since = rows.now();
     }
-    rows.put_review(&item.seq(), Some(review.clone()));
+    put_review(rows, review.clone())?;
     if let Some((output, state)) = decided {
         calibrate(rows, &output, review.outcome())?;
         output::move_to(rows, output, state)?;
@@ -209,7 +209,7 @@ pub(super) fn ask_for(rows: &mut dyn Rows, item: Item, need: Need) -> Step<()> {
     let review = find_or_start(rows, item)?;
     if review.need.is_none() && review.adjudication().is_none() {
         let since = rows.now();
-        rows.put_review(&item.seq(), Some(Review { need: Some(need), since, ..review }));
+        put_review(rows, Review { need: Some(need), since, ..review })?;
     }
     Ok(())
 }
@@ -218,7 +218,7 @@ pub(super) fn ask_for(rows: &mut dyn Rows, item: Item, need: Need) -> Step<()> {
 pub(super) fn withdraw_decision(rows: &mut dyn Rows, id: OutputId) -> Step<()> {
     let waits = |review: &Review| matches!(review.need, Some(Need::Decision | Need::Escalation));
     if let Some(review) = rows.review(&id.0)?.filter(waits) {
-        rows.put_review(&id.0, Some(Review { need: None, ..review }));
+        put_review(rows, Review { need: None, ..review })?;
     }
     Ok(())
 }

@@ -35,6 +35,12 @@ macro_rules! with_documents {
             track, put_track: $crate::Name => std::sync::Arc<$crate::review::sampling::Track>;
             // By the name of the history that it watches.
             watch, put_watch: $crate::Name => $crate::review::Watch;
+            follow_up, put_follow_up: $crate::FollowUpId => $crate::follow_up::FollowUp;
+            // The open follow-ups about one thing.
+            concern, put_concern: $crate::Name => Vec<$crate::FollowUpId>;
+            notice, put_notice: u64 => $crate::follow_up::Notice;
+            posted, put_posted: u64 => $crate::follow_up::Posted;
+            progress, put_progress: $crate::Name => $crate::destination::Progress;
         }
     };
 }

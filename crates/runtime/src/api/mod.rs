@@ -3,6 +3,7 @@
 mod agents;
 mod calls;
 mod changes;
+mod follow_ups;
 mod govern;
 mod outputs;
 mod people;
@@ -12,6 +13,7 @@ mod tasks;
 pub use agents::*;
 pub use calls::*;
 pub use changes::*;
+pub use follow_ups::*;
 pub use govern::*;
 pub use outputs::*;
 pub use people::*;

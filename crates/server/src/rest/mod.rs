@@ -4,6 +4,7 @@ mod agents;
 mod call;
 mod calls;
 mod changes;
+mod follow_ups;
 mod guard;
 mod health;
 mod idempotency;
@@ -108,6 +109,10 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(guarded("watch.list", routes!(reviews::list_watches)))
         .routes(guarded("watch.end", routes!(reviews::end_watch)))
         .routes(guarded("watch.stop", routes!(reviews::stop_watched)))
+        .routes(guarded("follow_up.list", routes!(follow_ups::list_follow_ups)))
+        .routes(guarded("follow_up.read", routes!(follow_ups::get_follow_up)))
+        .routes(guarded("follow_up.assign", routes!(follow_ups::assign_follow_up)))
+        .routes(guarded("follow_up.dismiss", routes!(follow_ups::dismiss_follow_up)))
         .routes(guarded("memory.store", routes!(memory::remember)))
         .routes(guarded("memory.search", routes!(memory::recall)))
         .routes(guarded("content.report", routes!(memory::report)))

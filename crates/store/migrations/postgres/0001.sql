@@ -180,6 +180,47 @@ CREATE TABLE watches (
   PRIMARY KEY (tenant, name)
 );
 
+CREATE TABLE follow_ups (
+  tenant BIGINT NOT NULL,
+  follow_up BIGINT NOT NULL,
+  place BIGINT,
+  due BIGINT,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, follow_up)
+);
+CREATE INDEX follow_ups_by_place ON follow_ups (tenant, place) WHERE place IS NOT NULL;
+CREATE INDEX follow_ups_by_due ON follow_ups (tenant, due) WHERE due IS NOT NULL;
+
+CREATE TABLE concerns (
+  tenant BIGINT NOT NULL,
+  name TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+);
+
+CREATE TABLE notices (
+  tenant BIGINT NOT NULL,
+  number BIGINT NOT NULL,
+  follow_up BIGINT NOT NULL,
+  closes BIGINT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, number)
+);
+
+CREATE TABLE outboxes (
+  tenant BIGINT NOT NULL,
+  outbox BIGINT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, outbox)
+);
+
+CREATE TABLE destinations (
+  tenant BIGINT NOT NULL,
+  name TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+);
+
 CREATE TABLE memos (
   tenant BIGINT NOT NULL,
   key BYTEA NOT NULL,
@@ -226,4 +267,9 @@ CALL isolate('reviews');
 CALL isolate('calibrations');
 CALL isolate('tracks');
 CALL isolate('watches');
+CALL isolate('follow_ups');
+CALL isolate('concerns');
+CALL isolate('notices');
+CALL isolate('outboxes');
+CALL isolate('destinations');
 CALL isolate('memos');

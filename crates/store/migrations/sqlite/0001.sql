@@ -181,6 +181,47 @@ CREATE TABLE watches (
   PRIMARY KEY (tenant, name)
 ) STRICT;
 
+CREATE TABLE follow_ups (
+  tenant INTEGER NOT NULL,
+  follow_up INTEGER NOT NULL,
+  place INTEGER,
+  due INTEGER,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, follow_up)
+) STRICT;
+CREATE INDEX follow_ups_by_place ON follow_ups (tenant, place) WHERE place IS NOT NULL;
+CREATE INDEX follow_ups_by_due ON follow_ups (tenant, due) WHERE due IS NOT NULL;
+
+CREATE TABLE concerns (
+  tenant INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+) STRICT;
+
+CREATE TABLE notices (
+  tenant INTEGER NOT NULL,
+  number INTEGER NOT NULL,
+  follow_up INTEGER NOT NULL,
+  closes INTEGER NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, number)
+) STRICT;
+
+CREATE TABLE outboxes (
+  tenant INTEGER NOT NULL,
+  outbox INTEGER NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, outbox)
+) STRICT;
+
+CREATE TABLE destinations (
+  tenant INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+) STRICT;
+
 CREATE TABLE memos (
   tenant INTEGER NOT NULL,
   key BLOB NOT NULL,
