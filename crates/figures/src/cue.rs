@@ -24,12 +24,9 @@ pub fn unit(text: &str, span: &Range<usize>) -> Option<Unit> {
         r"(?i)\b(?:apr|apy|aer|interest rate|percentage(?: rate)?)(?: {})*[:=]? ?$",
         any_of(LINKS)
     ));
-    let money_after = pattern!(
-        r"(?i)^ (?:(?:late|service|monthly|annual) )?(?:fee|charge|refund|deposit|credit|co-?pay|deductible|overdue|past due|in arrears|owing|owed|outstanding|(?:a|per|each) (?:month|week))\b"
-    );
     if rate.is_match(earlier) {
         Some(Unit::Percent)
-    } else if money_before(text, span.start) || money_after.is_match(after(text, span.end)) {
+    } else if money_before(text, span.start) || money_after(text, span.end) {
         Some(Unit::Money(None))
     } else {
         None
@@ -39,13 +36,28 @@ pub fn unit(text: &str, span: &Range<usize>) -> Option<Unit> {
 /// Whether the words just before `at` announce money: "you owe", "Balance on account:".
 pub fn money_before(text: &str, at: usize) -> bool {
     pattern!(format!(
-        r"(?i)\b(?:{}(?: {})*|(?:priced|charged|billed|valued) at|{}|{})[:=]?[ \t]?[-+~(]? ?$",
+        r"(?i)\b(?:{}(?: {})*|per [a-z]+|(?:priced|charged|billed|valued) at|{}|{})[:=]?[ \t]?[-+~(]? ?$|\b(?:owe|is|of)\n$",
         any_of(MONEY),
         any_of(LINKS),
         r"(?:credit|debit|charg|refund|bill)(?:e|ed|ing)? (?:your|the) (?:account|card|order|policy|loan)",
-        r"(?:balance|total|amount|due|owed|owing|left|remaining|outstanding|paid|fee|premium|price|cost)(?: [a-z]+){0,2} (?:on|for|of|per) (?:[a-z]+ ){0,2}[a-z]+:",
+        r"(?:balance|total|amount|due|owed|owing|left|remaining|outstanding|paid|fee|premium|price|cost|share|portion|refund|charge)(?: [a-z]+){0,2} (?:on|for|of|per) (?:[a-z]+ ){0,2}[a-z]+:",
     ))
     .is_match(before(text, at))
+}
+
+/// Whether the words just after `at` make money of a number: "late fee", "per month".
+pub fn money_after(text: &str, at: usize) -> bool {
+    pattern!(format!(
+        r"(?i)^(?: (?:(?:late|service|monthly|annual|nightly|daily|weekly) )?{}| (?:a|per|each) (?:month|week|year|night)|/(?:mo|month|wk|week|yr|year))\b",
+        any_of("fee charge refund deposit credit co-?pay deductible excess fine penalty overdraft allowance
+            overdue past_due in_arrears owing owed outstanding short off"),
+    ))
+    .is_match(after(text, at))
+}
+
+/// Whether the clause speaks of a rate, which can be a percentage or a price.
+pub fn may_be_rate(text: &str, at: usize) -> bool {
+    pattern!(r"(?i)\b(?:rates?|interest|apr|apy)\b[a-z :=]{0,30}$").is_match(before(text, at))
 }
 
 /// Whether a four-digit number starting at `at` stands where a year would.

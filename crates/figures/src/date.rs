@@ -76,6 +76,7 @@ const DOUBTFUL: &[&str] = &[
     r"\b(?:am|zum|bis|vom|ab) (?<day>\d\d?)\.(?<month>\d\d?)\.",
     r"\b(?<day>\d\d?(?:st|nd|rd|th))DAY_ENDS",
     r"\b(?:on|by|until|before|after|from|due) the (?<day>ORDINAL)DAY_ENDS",
+    r"\b(?:mon|tues|wednes|thurs|fri|satur|sun)day,? (?:the )?(?<day>\d\d?(?:st|nd|rd|th))\b",
     r"\bthe (?<day>ORDINAL) of (?:the|each|every|this|next) month",
 ];
 

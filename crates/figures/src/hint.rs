@@ -88,7 +88,7 @@ impl Hint {
             Meaning::Cents => {
                 vec![(value.shift(-self.currency.map_or(2, Currency::places)), money.1)]
             }
-            Meaning::Rate => vec![rate, (value, Unit::Bare)],
+            Meaning::Rate => vec![rate],
             Meaning::Percent(shift) => vec![(value.shift(shift), Unit::Percent)],
             Meaning::Measure(name) => vec![(value, Unit::Measure(name))],
             // A short id could equal a bare amount by chance.
@@ -140,6 +140,7 @@ fn meaning(words: &[String], has_currency: bool) -> Option<Meaning> {
             None
         }
         "rate" | "rates" if has("hourly daily nightly weekly room") => Some(Meaning::Either),
+        "rate" | "rates" if has("exchange fx conversion heart") => Some(Meaning::Count),
         "day" => Some(Meaning::Day),
         "year" => Some(Meaning::Year),
         "at" | "date" | "time" | "timestamp" if place + 1 == words.len() => Some(Meaning::Id),

@@ -107,7 +107,9 @@ impl Quantity {
         }
         let run = &text[self.number.clone()];
         let large = || words::value(run).is_none_or(|value| value.magnitude() > 1);
-        (words::has_scale(run) || cue::unit(text, &self.span).is_some() && large())
+        (words::has_scale(run)
+            || words::is_price(run)
+            || cue::unit(text, &self.span).is_some() && large())
             && !ordinary::counts_something(text, self.number.end)
             && !cue::is_idiom(text, self.span.start)
     }
@@ -132,6 +134,9 @@ impl Quantity {
                 figure
                     .readings
                     .push(Reading::Quantity(value.clone().shift(shift), Unit::Measure(Some("lb"))));
+            }
+            if unit == Unit::Bare && cue::may_be_rate(text, self.span.start) {
+                figure.readings.push(Reading::Quantity(value.clone(), Unit::Percent));
             }
             figure.readings.push(Reading::Quantity(value.shift(shift), unit));
         }

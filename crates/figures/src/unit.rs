@@ -5,7 +5,7 @@ use std::{collections::HashMap, sync::LazyLock};
 use crate::{
     Kind,
     currency::{self, Currency},
-    pattern::{after, before},
+    pattern::{after, before, pattern},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ impl Unit {
         match (self, stated) {
             (Self::Money(Some(fact)), Self::Money(Some(stated))) => fact.overlaps(stated),
             (Self::Measure(Some(fact)), Self::Measure(Some(stated))) => fact == stated,
-            (_, Self::Bare)
+            (Self::Money(_) | Self::Bare | Self::Measure(None), Self::Bare)
             | (Self::Money(_), Self::Money(_))
             | (Self::Measure(_), Self::Measure(_))
             | (Self::Percent, Self::Percent) => true,
@@ -119,7 +119,7 @@ pub fn mark_after(text: &str, at: usize) -> Option<(Mark, usize)> {
     (1..=rest.len().min(LONGEST_MARK)).rev().filter(|&end| is_edge(rest, end)).find_map(|end| {
         let (name, later) = rest.split_at(end);
         let mark = named(name)?;
-        let starts_next_number = mark.leads && later.starts_with(|c: char| c.is_ascii_digit());
+        let starts_next_number = mark.leads && pattern!(r"^(?:\d| [\d,]+\.\d\d\b)").is_match(later);
         let starts_a_word = later.starts_with("'t") || mark.doubtful && later.starts_with(".m");
         let is_a_letter = matches!(name, "R" | "C" | "P") || gap == 1 && name == "c";
         let full_stop = usize::from(name.ends_with('.'));

@@ -21,7 +21,7 @@ pub fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
         let count = format!(r"(?:{}|{})\b", any_of(SMALL), any_of(TENS));
         let scale = format!(r"{}\b", any_of(SCALES));
         let part = r"(?:(?:a|one)[ -](?:half|quarter)|three[ -]quarters|half|quarter)\b";
-        let first = format!(r"(?:{part}(?: of)?(?: an?\b| one\b)?|{count}|a {scale}|hundred\b)");
+        let first = format!(r"(?:{part}(?: of)?(?: an?\b| one\b)?|{count}|a {scale}|(?:a )?(?:fiver|tenner)\b|hundred\b)");
         let next = format!(
             r"[ -](?:{scale}(?:(?:,| and) (?:{part}|{count}))?|{count}|point {count}|and {part})"
         );
@@ -41,7 +41,7 @@ pub fn value(run: &str) -> Option<Decimal> {
         .replace("three quarters", "¾")
         .replace("one half", "half")
         .replace("one quarter", "quarter");
-    let run = run.replace("of one", "");
+    let run = run.replace("of one", "").replace("fiver", "five").replace("tenner", "ten");
     let (mut total, mut group, mut last_scale) = (0u128, 0u128, 1u128);
     // The next count must be under this: ten after "twenty", nothing after "five".
     let mut room = 100;
@@ -80,6 +80,11 @@ pub fn value(run: &str) -> Option<Decimal> {
 
 pub fn has_scale(run: &str) -> bool {
     run.to_ascii_lowercase().split([' ', '-', ',']).any(|word| scale(word).is_some())
+}
+
+/// Whether words are said only of money: "a fiver", "nineteen ninety-nine".
+pub fn is_price(run: &str) -> bool {
+    pattern!("(?:fiver|tenner|[^d] (?:fifty|ninety[ -](?:five|nine)))$").is_match(run)
 }
 
 /// The power of ten that follows digits ending at `at`, and where it ends.

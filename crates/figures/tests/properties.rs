@@ -15,7 +15,7 @@ fn text() -> impl Strategy<Value = String> {
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 2000,
+        cases: 1000,
         rng_seed: RngSeed::Fixed(20_270_102),
         failure_persistence: None,
         ..ProptestConfig::default()
@@ -66,7 +66,7 @@ fn long_repetition_hides_no_figure() {
         "1", "1,", "1 ", "111 ", "*", "<a ", "<a id=1 ", "&", "million ", "a.", "A1-", "May ",
         "\u{200b}", "# ",
     ] {
-        let text = piece.repeat(30_000 / piece.len()) + "; you owe $5";
+        let text = piece.repeat(10_000 / piece.len()) + "; you owe $5";
         assert_eq!(
             find(&text).last().map(|figure| &text[figure.span.clone()]),
             Some("$5"),

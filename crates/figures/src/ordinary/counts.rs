@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Cover;
+use super::Cover::{self, Certain, Likely};
 use crate::pattern::{after, any_of, before, pattern};
 
 const PERIODS: &str = "second sec minute min hour hr day night week wk month year yr";
@@ -11,7 +11,7 @@ const FOREIGN_PERIODS: &str = "tage?n? werktage?n? wochen monate?n? minuten stun
 const THINGS: &str = "items pieces packages parcels boxes products orders payments instal?lments
     repayments attempts times visits appointments sessions people guests patients customers reviews
     locations stores branches questions documents pages photos characters digits options steps
-    stars tablets capsules refills claims vehicles drivers spaces seats tickets messages calls";
+    ways stars tablets capsules refills claims vehicles drivers spaces seats tickets messages calls";
 const QUALIFIERS: &str =
     "business working calendar banking full more further additional consecutive
     equal monthly weekly remaining missed billing straight short";
@@ -24,7 +24,7 @@ const NOT_NOUNS: &str = "a an the and or but so if as is was has have had will w
     afterwards upwards onwards gross net covers goes does applies includes remains stays gets buys
     comes needs keeps brings leaves clears settles makes means takes holds secures reserves shows
     appears represents reflects works sounds seems looks helps arrives posts becomes equals
-    fees? charges? dues costs? credits? refunds? savings arrears excess interest tax taxes deposits?
+    fees? charges? dues costs? credits refunds? savings arrears excess interest tax taxes deposits?
     co-?pays? bonus discounts? surcharges? balance points units cash vouchers? coupons? gift";
 
 pub fn patterns() -> Vec<(Cover, String)> {
@@ -32,23 +32,28 @@ pub fn patterns() -> Vec<(Cover, String)> {
     let range = r"\b(?:\d{1,2}(?: ?- ?| to | or | a | bis ))?";
     vec![
         (
-            Cover::Certain,
+            Certain,
             format!(
                 r"(?i){range}\d{{1,3}}(?:\.5)?\+?(?: ?(?:{qualifiers} ){{0,2}}(?:{periods}s|{})|-(?:{qualifiers}[ -])?{periods})\b",
                 any_of(FOREIGN_PERIODS)
             ),
         ),
-        (Cover::Certain, format!(r"(?i)\b1 (?:{qualifiers} )?(?:{periods}|item|payment|instal?lment)\b")),
-        (Cover::Likely, format!(r"(?i){range}\d{{1,3}}(?: (?:{qualifiers} )?{periods}|h)\b")),
+        (Certain, format!(r"(?i)\b1 (?:{qualifiers} )?(?:{periods}|item|payment|instal?lment)\b")),
+        (Likely, format!(r"(?i){range}\d{{1,3}}(?: (?:{qualifiers} )?{periods}|h)\b")),
         (
-            Cover::Certain,
+            Certain,
             format!(r"(?i){range}(?:[1-4]?\d|60|72|84|120|180|360)\+? (?:{qualifiers} ){{0,2}}{}\b", any_of(THINGS)),
         ),
-        (Cover::Likely, r"(?i)\b\d{1,2}-(?:digit|step|factor|character|star|pack|piece|page|point|door|bedroom|inch|way|part|minute)\b".into()),
-        (Cover::Likely, r"(?i)\b(?:qty|quantity|size|aged?|ages|party of|table for|pack of|set of)[.:]? ?\d{1,2}\b".into()),
-        (Cover::Likely, r"(?i)\b\d{1,2} (?:years? old|(?:or|and) (?:older|younger)|of (?:your|our|the|these|them)\b(?: [a-z]+){1,2}s\b)".into()),
-        (Cover::Likely, r"(?i)\b(?:[1-9] ?[x×](?: |$)|[x×] ?[1-9]\b)".into()),
-        (Cover::Likely, r"(?i)\b(?:scale (?:of|from)|rate (?:us|it|your [a-z]+)(?: from)?) [01](?:-| to )(?:5|10)\b|\b[1-9](?:\.\d)? out of (?:5|10)\b".into()),
+        (Likely, r"(?i)\b\d{1,2}-(?:digit|step|factor|character|star|pack|piece|page|point|door|bedroom|inch|way|part|minute)\b".into()),
+        (Likely, r"(?i)\b(?:qty|quantity|size|aged?|ages|party of|table for|pack of|set of)[.:]? ?\d{1,2}\b".into()),
+        (Likely, r"(?i)\b\d{1,2} (?:years? old|(?:or|and) (?:older|younger)|of (?:your|our|the|these|them)\b(?: [a-z]+){1,2}s\b)".into()),
+        (Likely, r"(?i)\b(?:[1-9] ?[x×](?: |$)|[x×] ?[1-9]\b)".into()),
+        (Likely, r"(?i)\b(?:scale (?:of|from)|rate (?:us|it|your [a-z]+)(?: from)?) [01](?:-| to )(?:5|10)\b|\b[1-9](?:\.\d)? out of (?:5|10)\b".into()),
+        (Likely, format!(r"(?i)\b(?:\d\d?-?,? (?:or |and |to )?){{1,3}}\d\d?-{periods}\b")),
+        (Likely, r"(?i)\b(?:child(?:ren)?|kids|drivers?|patients?|adults?|anyone|people|customers|guests|you are|you're|must be|aged?) (?:under|over|at least) \d\d?\b|\b(?:under|over)[ -]\d\ds\b|\bturns? (?:18|21|26|65)\b".into()),
+        (Likely, r"(?i)\b\d\d? (?:left )?in stock\b|\btake [12] (?:each|every|at|with|twice|once) (?:morning|evening|night|bedtime|food|daily|a day)".into()),
+        // The sizes of goods.
+        (Likely, r#"\b\d\d?x\d\d?\b|\b\d\d" [A-Za-z]|\b\d{1,4} ?(?:inch(?:es)?|cm|ft|feet|[MGT]B|W|mAh|Mbps)\b"#.into()),
     ]
 }
 
@@ -63,14 +68,20 @@ pub fn counts_something(text: &str, at: usize) -> bool {
     .is_match(after(text, at))
 }
 
-/// Whether a number up to twelve counts a noun that no list here has, as in "2 blue shirts".
+/// Whether a small number counts the words after it, as in "2 blue shirts". Above twelve, the noun
+/// must be a listed one.
 pub fn is_small_count(text: &str, number: &Range<usize>) -> bool {
-    let Ok(count @ 1..=12) = text[number.clone()].parse::<u8>() else { return false };
-    let Some(words) = pattern!("^(?: [A-Za-z][a-z-]+){1,3}").find(after(text, number.end)) else {
+    let Ok(count @ 1..) = text[number.clone()].parse::<u8>() else { return false };
+    let Some(words) = pattern!("^(?: [A-Za-z][A-Za-z-]+){1,3}").find(after(text, number.end))
+    else {
         return false;
     };
     let not_noun = pattern!(format!("(?i)^{}$", any_of(NOT_NOUNS)));
     let mut phrase = words.as_str().split_whitespace().take_while(|word| !not_noun.is_match(word));
-    phrase.any(|word| count == 1 || word.ends_with('s') || matches!(word, "children" | "people"))
-        && !pattern!(r"(?i)\b(?:an?|extra) $").is_match(before(text, number.start))
+    let listed = pattern!(format!("^{}$", any_of(THINGS)));
+    let plural = |word: &str| word.ends_with('s') || word == "children";
+    phrase.any(|word| {
+        count == 1 || count <= 12 && plural(word) || count < 50 && listed.is_match(word)
+    }) && !crate::cue::money_after(text, number.end)
+        && !pattern!(r"(?i)\b(?:an?(?: [a-z]+)?|extra) $").is_match(before(text, number.start))
 }

@@ -58,7 +58,9 @@ impl Ordinary {
         let earlier = crate::pattern::before(text, number.start);
         let token =
             earlier.len() - earlier.trim_end_matches(|c: char| c.is_ascii_uppercase()).len();
+        let short = (2..=4).contains(&number.len());
         likely
+            && !(short && cue::money_after(text, number.end))
             && !cue::money_before(text, number.start)
             && !(token == 1 && cue::money_before(text, number.start - 1))
     }
