@@ -59,10 +59,12 @@ impl Ordinary {
         let token =
             earlier.len() - earlier.trim_end_matches(|c: char| c.is_ascii_uppercase()).len();
         let short = (2..=4).contains(&number.len());
-        likely
-            && !(short && cue::money_after(text, number.end))
-            && !cue::money_before(text, number.start)
-            && !(token == 1 && cue::money_before(text, number.start - 1))
+        let is_money = || {
+            cue::money_before(text, number.start)
+                || token == 1 && cue::money_before(text, number.start - 1)
+                || short && cue::money_after(text, number.end)
+        };
+        likely && !is_money()
     }
 }
 
