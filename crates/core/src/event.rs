@@ -13,6 +13,7 @@ use crate::{
     judge::Target,
     license::Leave,
     output::{self, Made},
+    retention::{LegalHold, Scope},
     review::{FeedbackKind, Item, Opinion, sampling::Draw},
     stop::{Stop, Work},
     task::{Ending, Labels, Member, SessionState, TaskState},
@@ -91,6 +92,8 @@ pub enum Event {
         #[serde(flatten)]
         labels: Labels,
         subject: Key,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        case: Option<Key>,
         by: Actor,
         via: Via,
         content: Digest,
@@ -259,6 +262,20 @@ pub enum Event {
     },
     #[serde(rename = "token.revoked")]
     TokenRevoked { token: TokenId, holder: Actor, by: Actor, via: Via },
+    #[serde(rename = "ledger.exported")]
+    LedgerExported { by: Actor, via: Via },
+    #[serde(rename = "audit.exported")]
+    AuditExported { by: Actor, via: Via, scope: Scope, entries: u64, with_content: bool },
+    #[serde(rename = "legal_hold.placed")]
+    LegalHoldPlaced(LegalHold),
+    /// `placed` is the entry that placed it.
+    #[serde(rename = "legal_hold.released")]
+    LegalHoldReleased { placed: u64, by: Actor, via: Via, note: Digest },
+    #[serde(rename = "subject.erased")]
+    SubjectErased { subjects: Vec<Key>, by: Actor, via: Via, note: Digest },
+    /// Retention took this many items out of the vault, of entries from `first` to `last`.
+    #[serde(rename = "content.expired")]
+    ContentExpired { items: u64, first: u64, last: u64, policy: u64 },
     #[serde(rename = "store.backed_up")]
     BackedUp {},
     /// Whatever the earlier origin's ledger held beyond this point is lost.

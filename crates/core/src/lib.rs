@@ -28,6 +28,7 @@ pub mod packet;
 pub mod pattern;
 pub mod policy;
 mod reason;
+pub mod retention;
 pub mod review;
 mod shape;
 pub mod stop;

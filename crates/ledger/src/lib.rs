@@ -6,6 +6,7 @@ mod checkpoint;
 mod entry;
 pub mod export;
 mod key;
+pub mod proof;
 mod tree;
 mod verify;
 

@@ -81,11 +81,11 @@ impl Tree {
     }
 }
 
-pub(crate) fn leaf_hash(line: &[u8]) -> Hash {
+pub fn leaf_hash(line: &[u8]) -> Hash {
     sha256(&[LEAF_PREFIX, line])
 }
 
-fn node_hash(left: &Hash, right: &Hash) -> Hash {
+pub fn node_hash(left: &Hash, right: &Hash) -> Hash {
     sha256(&[NODE_PREFIX, left, right])
 }
 

@@ -11,6 +11,7 @@ mod changes;
 mod custody;
 mod detached;
 mod error;
+mod evidence;
 mod folder;
 mod follow_ups;
 mod lease;

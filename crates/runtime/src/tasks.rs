@@ -153,11 +153,13 @@ impl Caller {
                 checked_text("a case's id or stage", text, MAX_SUBJECT_BYTES)?;
             }
             let subject = self.tenant.subject_key(&task.subject);
+            let case =
+                task.case.as_ref().and_then(|it| Some(self.tenant.case_key(it.id.as_ref()?)));
             let matter =
                 Matter { subject: task.subject, objective: task.objective, case: task.case };
             let (principal, content) = (self.principal(&snapshot), self.tenant.seal_json(&matter)?);
             let made = self.tenant.lane.commit(move |rows| {
-                admit::create_task(rows, &principal, labels, attempts, subject, content)
+                admit::create_task(rows, &principal, labels, attempts, (subject, case), content)
             });
             let Task { labels, state, created_at, attempts_left, .. } = made.await?;
             Ok(TaskView {

@@ -32,14 +32,17 @@ pub(crate) fn start(runtime: &Arc<Runtime>) {
         }
     });
     every(SWEEP_EVERY, runtime, |runtime, round| async move {
-        let tenants = served(&runtime);
-        let turn = round % tenants.len().div_ceil(TENANTS_A_SWEEP).max(1);
-        for tenant in tenants.iter().skip(turn * TENANTS_A_SWEEP).take(TENANTS_A_SWEEP) {
+        for tenant in &in_turn(&runtime, round) {
             if tenant.lane.is_failing() {
                 tenant.lane.nudge(true);
             } else {
                 let _ = sweep(&runtime, tenant).await;
             }
+        }
+    });
+    every(SWEEP_EVERY, runtime, |runtime, round| async move {
+        for tenant in in_turn(&runtime, round) {
+            let _ = tenant.extend_index().await;
         }
     });
     every(CHECKPOINT_EVERY, runtime, |runtime, _| async move {
@@ -64,6 +67,13 @@ pub(crate) fn start(runtime: &Arc<Runtime>) {
 
 fn served(runtime: &Runtime) -> Vec<Arc<Tenant>> {
     runtime.known_tenants().into_iter().filter(|tenant| tenant.is_served()).collect()
+}
+
+/// The tenants whose turn it is in this round.
+fn in_turn(runtime: &Runtime, round: usize) -> Vec<Arc<Tenant>> {
+    let tenants = served(runtime);
+    let turn = round % tenants.len().div_ceil(TENANTS_A_SWEEP).max(1);
+    tenants.into_iter().skip(turn * TENANTS_A_SWEEP).take(TENANTS_A_SWEEP).collect()
 }
 
 /// Runs `work` with the number of the round, until the runtime is dropped or has given up.

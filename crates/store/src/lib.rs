@@ -2,16 +2,19 @@
 //!
 //! Everything here blocks. Each query is written once; only the drivers and migrations differ.
 
+mod backlog;
 mod batch;
 mod cached;
 mod copy;
 mod driver;
 mod fleet;
 mod follow_ups;
+mod index;
 mod keys;
 mod outputs;
 mod reader;
 mod repeats;
+mod retention;
 mod sql;
 mod tables;
 mod vault;
@@ -22,6 +25,9 @@ pub use ambit_core::admit::Unavailable;
 pub use batch::{Batch, Cache, Changes};
 pub use driver::Location;
 pub use fleet::{Fleet, FleetStop, Node, Standing};
+pub use index::{
+    Describer, Facet, Facets, Fields, Found, IndexPart, Mention, Prover, Query, Tally,
+};
 pub use keys::Keyring;
 use parking_lot::{Condvar, FairMutex, Mutex};
 pub use reader::{Head, OpenCall, Part, Reader, StoredCheckpoint};

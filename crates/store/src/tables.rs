@@ -64,6 +64,10 @@ tables! {
     NOTICES = "notices" by Some("tenant, number"), { number: Int, follow_up: Int, closes: Int, body: Text }
     OUTBOXES = "outboxes" by Some("tenant, outbox"), { outbox: Int, body: Text }
     DESTINATIONS = "destinations" by Some("tenant, name"), { name: Text, body: Text }
+    POSTINGS = "postings" by None, { key: Blob, page: Blob }
+    SUBTREES = "subtrees" by None, { id: Int, hash: Blob }
+    TALLIES = "tallies" by Some("tenant, slot"), { slot: Int, body: Text }
+    LEGAL_HOLDS = "legal_holds" by None, { id: Int, body: Text }
     MEMOS = "memos" by Some("tenant, key"), { key: Blob, sealed: Blob, expires_at: Int }
 }
 

@@ -7,6 +7,7 @@ mod changes;
 pub mod confirm;
 mod decide;
 mod eval;
+mod evidence;
 mod follow_ups;
 pub mod ledger;
 mod lift;
@@ -103,6 +104,8 @@ pub enum Command {
     Changes(changes::Changes),
     /// Bring an earlier version of the policy back, as a new change
     Rollback(apply::Rollback),
+    #[command(flatten)]
+    Evidence(evidence::Command),
     /// Read and check the record
     #[command(subcommand)]
     Ledger(ledger::Command),
@@ -126,6 +129,7 @@ impl Command {
             Self::FollowUps(command) => command.run(out).await?,
             Self::Assign(command) => command.run(out).await?,
             Self::Dismiss(command) => command.run(out).await?,
+            Self::Evidence(command) => command.run(out).await?,
             Self::Holds(command) => command.run(out).await?,
             Self::Calls(command) => command.run(out).await?,
             Self::Why(command) => command.run(out).await?,

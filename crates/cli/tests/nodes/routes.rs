@@ -79,6 +79,10 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
     ("POST /v1/tokens", r#"{"name":"private"}"#, [403, 403, 404]),
     ("GET /v1/tokens", "", [OWN, OWN, OWN]),
     ("DELETE /v1/tokens/{id}", "", [404, 404, 404]),
+    ("GET /v1/ledger/search", "", [403, 403, OWN]),
+    ("GET /v1/activity", "", [403, 403, OWN]),
+    ("GET /v1/posture", "", [403, 403, OWN]),
+    ("GET /v1/graph/{id}", "", [403, 403, 404]),
     ("GET /v1/ledger", "", [403, 403, OWN]),
     ("GET /v1/ledger/key", "", [403, 403, OWN]),
     ("GET /v1/ledger/checkpoint", "", [403, 403, OWN]),
@@ -164,6 +168,7 @@ async fn every_route_gives_nothing_to_a_stranger_an_agent_a_person_without_the_r
             .replace("tokens/{id}", &format!("tokens/{token}"))
             .replace("outputs/{id}", &format!("outputs/{}", output["outputId"].as_str().unwrap()))
             .replace("follow-ups/{id}", "follow-ups/follow_up_0")
+            .replace("graph/{id}", &format!("graph/{task}"))
             .replace("{day}", "2027-01-01")
             .replace("{target}", "private")
             .replace("{name}", "private");

@@ -26,14 +26,14 @@ pub fn create_task(
     principal: &Principal,
     (labels, cohort): (Labels, Cohort),
     attempts: u32,
-    subject: Key,
+    (subject, case): (Key, Option<Key>),
     content: Sealed,
 ) -> Step<Task> {
     check_principal(rows, principal)?;
     let labels = Labels { task_id: TaskId(rows.next_seq()), ..labels };
     let (by, via, digest) = (principal.actor.clone(), principal.via, content.digest);
     rows.append(
-        &Event::TaskCreated { labels: labels.clone(), subject, by, via, content: digest },
+        &Event::TaskCreated { labels: labels.clone(), subject, case, by, via, content: digest },
         Attached::content(content),
     )?;
     let (sessions, holds, outputs) = Default::default();

@@ -102,7 +102,7 @@ impl Office {
             &by,
             (labels, Default::default()),
             attempts,
-            key(&[]),
+            (key(&[]), None),
             sealed(""),
         );
         task.unwrap().labels.task_id

@@ -3,6 +3,7 @@
 mod agents;
 mod calls;
 mod changes;
+mod evidence;
 mod follow_ups;
 mod govern;
 mod outputs;
@@ -13,6 +14,7 @@ mod tasks;
 pub use agents::*;
 pub use calls::*;
 pub use changes::*;
+pub use evidence::*;
 pub use follow_ups::*;
 pub use govern::*;
 pub use outputs::*;

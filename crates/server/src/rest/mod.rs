@@ -4,6 +4,7 @@ mod agents;
 mod call;
 mod calls;
 mod changes;
+mod evidence;
 mod follow_ups;
 mod guard;
 mod health;
@@ -136,6 +137,10 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(guarded("token.issue", routes!(tokens::issue_token)))
         .routes(guarded("token.list", routes!(tokens::list_tokens)))
         .routes(guarded("token.revoke", routes!(tokens::revoke_token)))
+        .routes(guarded("ledger.search", routes!(evidence::search_ledger)))
+        .routes(guarded("activity.read", routes!(evidence::get_activity)))
+        .routes(guarded("posture.read", routes!(evidence::get_posture)))
+        .routes(guarded("graph.read", routes!(evidence::get_graph)))
         .routes(guarded("ledger.read", routes!(ledger::list_entries)))
         .routes(guarded("ledger.key", routes!(ledger::get_ledger_key)))
         .routes(guarded("ledger.checkpoint", routes!(ledger::get_checkpoint)))

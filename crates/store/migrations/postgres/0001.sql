@@ -221,6 +221,24 @@ CREATE TABLE destinations (
   PRIMARY KEY (tenant, name)
 );
 
+CREATE TABLE postings (
+  tenant BIGINT NOT NULL,
+  key BYTEA NOT NULL,
+  page BYTEA NOT NULL,
+  PRIMARY KEY (tenant, key)
+);
+
+CREATE TABLE subtrees (tenant BIGINT NOT NULL, id BIGINT PRIMARY KEY, hash BYTEA NOT NULL);
+
+CREATE TABLE tallies (
+  tenant BIGINT NOT NULL,
+  slot BIGINT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, slot)
+);
+
+CREATE TABLE legal_holds (tenant BIGINT NOT NULL, id BIGINT PRIMARY KEY, body TEXT NOT NULL);
+
 CREATE TABLE memos (
   tenant BIGINT NOT NULL,
   key BYTEA NOT NULL,
@@ -272,4 +290,8 @@ CALL isolate('concerns');
 CALL isolate('notices');
 CALL isolate('outboxes');
 CALL isolate('destinations');
+CALL isolate('postings');
+CALL isolate('subtrees');
+CALL isolate('tallies');
+CALL isolate('legal_holds');
 CALL isolate('memos');

@@ -222,6 +222,24 @@ CREATE TABLE destinations (
   PRIMARY KEY (tenant, name)
 ) STRICT;
 
+CREATE TABLE postings (
+  tenant INTEGER NOT NULL,
+  key BLOB NOT NULL,
+  page BLOB NOT NULL,
+  PRIMARY KEY (tenant, key)
+) STRICT;
+
+CREATE TABLE subtrees (tenant INTEGER NOT NULL, id INTEGER PRIMARY KEY, hash BLOB NOT NULL) STRICT;
+
+CREATE TABLE tallies (
+  tenant INTEGER NOT NULL,
+  slot INTEGER NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, slot)
+) STRICT;
+
+CREATE TABLE legal_holds (tenant INTEGER NOT NULL, id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
+
 CREATE TABLE memos (
   tenant INTEGER NOT NULL,
   key BLOB NOT NULL,
