@@ -1,4 +1,4 @@
-//! The lines of an export that are not entries. None of them includes its newline.
+//! The lines of an export or a stream that are not entries. None of them includes its newline.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -15,6 +15,28 @@ pub(crate) const CHECKPOINT_START: &str = r#"{"checkpoint":"#;
 /// The first line. `last_link` is [`Tree::link`](crate::Tree::link) of the tree that `head` signs.
 pub fn header_line(head: &Checkpoint, last_link: &str) -> String {
     format!(r#"{HEADER_START}{FORMAT}","version":{VERSION},{}}}"#, members(head, last_link))
+}
+
+/// How the copy of a stream starts.
+pub const STREAM_START: &str = r#"{"format":"ambit-stream","version":1,"#;
+
+/// A stream's first line. Without `entries` it has only checkpoints.
+pub fn stream_header_line(origin: &str, entries: bool) -> String {
+    format!(r#"{STREAM_START}"origin":{},"entries":{entries}}}"#, Value::from(origin))
+}
+
+#[derive(Deserialize, PartialEq)]
+pub(crate) struct StreamHeader {
+    pub origin: String,
+    pub entries: bool,
+}
+
+impl StreamHeader {
+    pub fn parse(line: &[u8]) -> Option<Self> {
+        let line = Some(line).filter(|line| line.starts_with(STREAM_START.as_bytes()))?;
+        let header: Self = serde_json::from_slice(line).ok()?;
+        (stream_header_line(&header.origin, header.entries).as_bytes() == line).then_some(header)
+    }
 }
 
 /// The line that follows the entry on which `at` ends, with the link to that entry.

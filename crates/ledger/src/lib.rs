@@ -14,7 +14,7 @@ pub use checkpoint::{Checkpoint, CheckpointError, SignatureError};
 pub use entry::{AppendError, MAX_LINE_BYTES};
 pub use key::{KeyError, SigningKey, VerifierKey};
 pub use tree::{CorruptTree, Hash, Tree};
-pub use verify::{Break, BreakKind, Verified, verify};
+pub use verify::{Break, BreakKind, StreamCopy, Verified, verify};
 
 /// Windows tools put this in front of the text files that they save.
 const BYTE_ORDER_MARK: &str = "\u{feff}";

@@ -94,24 +94,29 @@ impl Export {
             return Ok(None);
         }
         let to = size.min(from + EXPORT_CHUNK_ENTRIES);
-        let chunk = self.tenant.read(move |records| {
-            // The header has the last one.
-            let checkpoints = records.rows.checkpoints(from, to.min(size - 1))?;
-            let mut checkpoints = checkpoints.into_iter().peekable();
-            let mut chunk = String::new();
-            for (seq, line) in records.rows.lines(from, to)? {
-                chunk.extend([&line, "\n"]);
-                while let Some(stored) = checkpoints.next_if(|stored| stored.size <= seq + 1) {
-                    let signed = stored.note.parse().ok().filter(|_| stored.size == seq + 1);
-                    chunk.extend(
-                        signed.map(|signed| export::checkpoint_line(&signed, &stored.link) + "\n"),
-                    );
-                }
-            }
-            Ok(chunk.into_bytes())
-        });
-        let chunk = chunk.await?;
+        // The header has the last checkpoint.
+        let chunk = self.tenant.read(move |records| lines_between(records, from, to, size - 1));
+        let chunk = chunk.await?.into_bytes();
         self.next = to;
         Ok(Some(chunk))
     }
+}
+
+/// The entries from `from` to before `to`, with their checkpoints up to the size `signed`.
+pub(crate) fn lines_between(
+    records: &mut crate::tenant::Records<'_, '_>,
+    from: u64,
+    to: u64,
+    signed: u64,
+) -> Result<String, ambit_store::Unavailable> {
+    let mut checkpoints = records.rows.checkpoints(from, to.min(signed))?.into_iter().peekable();
+    let mut lines = String::new();
+    for (seq, line) in records.rows.lines(from, to)? {
+        lines.extend([&line, "\n"]);
+        while let Some(stored) = checkpoints.next_if(|stored| stored.size <= seq + 1) {
+            let note = stored.note.parse().ok().filter(|_| stored.size == seq + 1);
+            lines.extend(note.map(|note| export::checkpoint_line(&note, &stored.link) + "\n"));
+        }
+    }
+    Ok(lines)
 }

@@ -25,6 +25,7 @@ mod people;
 mod reach;
 mod reviews;
 mod runtime;
+mod sending;
 mod sequencer;
 mod sessions;
 mod signed;

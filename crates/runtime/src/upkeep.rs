@@ -24,6 +24,7 @@ const CHECKPOINT_EVERY: Duration = Duration::from_secs(10);
 const LEARN_KEYS_EVERY: Duration = Duration::from_secs(1);
 
 pub(crate) fn start(runtime: &Arc<Runtime>) {
+    crate::sending::start(runtime);
     every(NUDGE_EVERY, runtime, |runtime, _| async move {
         let shared = runtime.store.is_shared();
         for tenant in runtime.known_tenants() {
@@ -65,7 +66,7 @@ pub(crate) fn start(runtime: &Arc<Runtime>) {
     }
 }
 
-fn served(runtime: &Runtime) -> Vec<Arc<Tenant>> {
+pub(crate) fn served(runtime: &Runtime) -> Vec<Arc<Tenant>> {
     runtime.known_tenants().into_iter().filter(|tenant| tenant.is_served()).collect()
 }
 
@@ -77,7 +78,7 @@ fn in_turn(runtime: &Runtime, round: usize) -> Vec<Arc<Tenant>> {
 }
 
 /// Runs `work` with the number of the round, until the runtime is dropped or has given up.
-fn every<F: Future<Output = ()> + Send>(
+pub(crate) fn every<F: Future<Output = ()> + Send>(
     period: Duration,
     runtime: &Arc<Runtime>,
     work: impl Fn(Arc<Runtime>, usize) -> F + Send + 'static,

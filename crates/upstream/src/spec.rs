@@ -85,6 +85,8 @@ pub enum SetupError {
     BadUrl,
     #[error("the header {0} has a name or value that HTTP does not allow")]
     BadHeader(String),
+    #[error("{0}")]
+    Unusable(&'static str),
     #[error("TLS could not be set up: {0}")]
     Tls(String),
 }

@@ -1,8 +1,8 @@
 //! `ledger tail`, `key`, `checkpoint`, `export` and `verify`.
 
 use std::{
-    fs::{self, File},
-    io::{BufReader, Write},
+    fs,
+    io::Write,
     path::{Path, PathBuf},
     process::ExitCode,
     str::FromStr,
@@ -19,7 +19,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json, value::RawValue};
 use tokio::time::{sleep, timeout};
 
-use super::words::counted;
+use super::{copies, words::counted};
 use crate::{
     access::Access,
     client::{ANSWER_DEADLINE, Client},
@@ -39,7 +39,7 @@ pub enum Command {
     Checkpoint(Access),
     /// Write the whole ledger to a file, as JSON Lines
     Export(Export),
-    /// Check an export, offline
+    /// Check an export, or the copy that a stream has left, offline
     Verify(Verify),
 }
 
@@ -65,7 +65,7 @@ pub struct Export {
 
 #[derive(Args)]
 pub struct Verify {
-    /// What `ledger export` wrote
+    /// What `ledger export` or a stream wrote
     file: PathBuf,
     /// What `ledger key` printed, or a file that holds it
     #[arg(long, required = true)]
@@ -73,6 +73,9 @@ pub struct Verify {
     /// An earlier checkpoint, or a file that holds it, which the export must continue
     #[arg(long, value_name = "CHECKPOINT")]
     since: Option<String>,
+    /// The copy that a stream has left, all of which the export must agree with
+    #[arg(long, value_name = "COPY", conflicts_with = "since")]
+    stream: Option<PathBuf>,
 }
 
 impl Command {
@@ -181,8 +184,15 @@ impl Verify {
         let since =
             since.map(|it| text_or_file("--since", it, Checkpoint::from_str)).transpose()?;
         let name = self.file.display();
-        let file = File::open(&self.file).with_context(|| format!("cannot read {name}"))?;
-        let verdict = ambit_ledger::verify(BufReader::new(file), &keys, since.as_ref());
+        let mut file = copies::open(&self.file)?;
+        if let Some(copy) = &self.stream {
+            return copies::compare(out, (file, &self.file), copy, &keys);
+        }
+        if copies::is_copy(&mut file) {
+            ensure!(since.is_none(), "--since goes with an export, and {name} is a stream's copy");
+            return copies::verify(out, (file, &self.file), &keys);
+        }
+        let verdict = ambit_ledger::verify(file, &keys, since.as_ref());
         let (mut data, text) = match &verdict {
             Ok(whole) => {
                 let entries = whole.entries;
@@ -198,7 +208,9 @@ impl Verify {
                 (false, _) => Ok(()),
                 (true, Some(since)) => out
                     .line(format_args!("It continues the checkpoint of {} entries.", since.size())),
-                (true, None) => out.line("Only --since can show that it is not an older export."),
+                (true, None) => {
+                    out.line("Only --since or --stream can show that it is not an older export.")
+                }
             }
         })?;
         Ok(exit_code(verdict.is_ok()))

@@ -5,7 +5,9 @@ mod apply;
 mod calls;
 mod changes;
 pub mod confirm;
+mod copies;
 mod decide;
+mod destinations;
 mod eval;
 mod evidence;
 mod follow_ups;
@@ -106,6 +108,8 @@ pub enum Command {
     Rollback(apply::Rollback),
     #[command(flatten)]
     Evidence(evidence::Command),
+    /// Show how sending the ledger, follow-ups and notifications is going
+    Destinations(destinations::Destinations),
     /// Read and check the record
     #[command(subcommand)]
     Ledger(ledger::Command),
@@ -130,6 +134,7 @@ impl Command {
             Self::Assign(command) => command.run(out).await?,
             Self::Dismiss(command) => command.run(out).await?,
             Self::Evidence(command) => command.run(out).await?,
+            Self::Destinations(command) => command.run(out).await?,
             Self::Holds(command) => command.run(out).await?,
             Self::Calls(command) => command.run(out).await?,
             Self::Why(command) => command.run(out).await?,

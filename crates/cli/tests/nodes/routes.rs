@@ -59,6 +59,8 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
     ("GET /v1/follow-ups/{id}", "", [403, 403, 404]),
     ("POST /v1/follow-ups/{id}/assign", r#"{"assignee":null}"#, [403, 403, 404]),
     ("POST /v1/follow-ups/{id}/dismiss", REASON, [403, 403, 404]),
+    ("GET /v1/destinations", "", [403, 403, OWN]),
+    ("POST /v1/destinations/{name}/retry", "{}", [403, 403, 404]),
     ("POST /v1/memory", r#"{"space":"tips","text":"t"}"#, [403, 403, 403]),
     ("GET /v1/memory", "", [403, 403, OWN]),
     ("POST /v1/reports", r#"{"instruction":"i","callId":"CALL"}"#, [404, 403, 403]),

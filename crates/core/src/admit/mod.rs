@@ -11,6 +11,7 @@ mod govern;
 mod guard;
 mod notes;
 mod output;
+mod progress;
 mod review;
 mod rows;
 mod sample;
@@ -26,6 +27,7 @@ pub use follow::{OUTBOX, assign_follow_up, dismiss_follow_up, expire_follow_up, 
 pub use govern::*;
 pub use notes::*;
 pub use output::{Finding, NewOutput, current_output, make_output, verifier_for, verify_output};
+pub use progress::*;
 pub use review::{Reviewing, give_feedback, review};
 pub use rows::{ActiveStop, Claim, Form, Rows, Session, Token, Unavailable};
 pub use settle::{abandon, answer, deliver, expire, forget, interrupt, lost, question, settle};

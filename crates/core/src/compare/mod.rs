@@ -5,6 +5,7 @@
 //! field, so that a new key cannot be added without deciding what changing it means.
 
 mod callers;
+mod destinations;
 mod grants;
 mod outputs;
 mod tools;
@@ -81,6 +82,7 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
         people: _,
         services: _,
         agents: _,
+        destinations: _,
         upstreams,
         holds: _,
         licenses: _,
@@ -112,6 +114,7 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
     found.members("contracts.require", &old.require, &require, Direction::Tightens);
     work::compare(&mut found, before, after);
     outputs::compare(&mut found, before, after);
+    destinations::compare(&mut found, before, after);
     callers::compare(&mut found, before, after);
     let definitions = tools::compare(&mut found, before, after);
     let (grants, grants_left_out) = grants::compare(before, after);

@@ -39,6 +39,8 @@ pub struct Config {
     pub outputs: BTreeMap<Name, OutputConfig>,
     #[serde(deserialize_with = "stated")]
     pub sampling: Option<SamplingConfig>,
+    /// Where the ledger, follow-ups and notifications are sent.
+    pub destinations: BTreeMap<Name, super::DestinationConfig>,
     pub agents: BTreeMap<Name, AgentConfig>,
     #[serde(deserialize_with = "stated")]
     pub holds: Option<HoldsConfig>,

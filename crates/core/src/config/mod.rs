@@ -1,6 +1,7 @@
 //! `ambit.yaml` as people write it, and `ambit.lock` beside it.
 
 mod agent;
+mod destination;
 mod file;
 mod lock;
 mod output;
@@ -9,6 +10,7 @@ mod source;
 mod work;
 
 pub use agent::*;
+pub use destination::*;
 pub use file::*;
 pub use lock::Lock;
 pub use output::*;

@@ -93,6 +93,7 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
         people,
         services,
         upstreams,
+        destinations,
         tools,
         rules,
         agents,
@@ -123,6 +124,7 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
     add(&mut config.people, people, "people", name, findings);
     add(&mut config.services, services, "services", name, findings);
     add(&mut config.upstreams, upstreams, "upstreams", name, findings);
+    add(&mut config.destinations, destinations, "destinations", name, findings);
     add(&mut config.tools, tools, "tools", name, findings);
     add(&mut config.agents, agents, "agents", name, findings);
     add(&mut config.facts, facts, "facts", name, findings);

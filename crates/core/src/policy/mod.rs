@@ -1,6 +1,7 @@
 //! An immutable policy, with every lookup done when it loads.
 
 mod callers;
+mod destinations;
 mod facts;
 mod names;
 mod outputs;
@@ -75,6 +76,7 @@ impl Policy {
         let mut findings = Findings::default();
         check_settings(&config, &mut findings);
         upstreams::check(&config, &mut findings);
+        destinations::check(&config, &mut findings);
         upstreams::check_locked(&config, &lock, &mut findings);
         let catalog = names::Catalog::new(&config, &lock);
         let mut tools = tools::list(&config, &catalog, &mut findings);

@@ -259,14 +259,18 @@ pub(super) fn not_an_extension(head: &Checkpoint, since: &Checkpoint) -> Break {
             )
         })
     };
-    if head.origin() != since.origin() {
-        found.message += &format!(
-            "; their origins differ (the export's is {}, the checkpoint's {}), so this is another ledger or a restored one",
-            head.origin(),
-            since.origin()
-        );
-    }
+    found.message += &other_origin(head.origin(), since.origin(), "checkpoint");
     found
+}
+
+/// What to add to a message, if the origins differ.
+pub(super) fn other_origin(export: &str, other: &str, other_is: &str) -> String {
+    if export == other {
+        return String::new();
+    }
+    format!(
+        "; their origins differ (the export's is {export}, the {other_is}'s {other}), so this is another ledger or a restored one"
+    )
 }
 
 fn link_to(line: &[u8]) -> Link {

@@ -6,15 +6,17 @@ mod diagnose;
 mod header;
 mod lines;
 mod report;
+mod stream;
 
 use std::io::BufRead;
 use std::mem;
 
 use self::lines::{Line, Lines};
 pub use self::report::{Break, BreakKind, Verified};
+pub use self::stream::StreamCopy;
 use crate::entry::Frame;
 use crate::export::{CHECKPOINT_START, Seal, checkpoint_line};
-use crate::{Checkpoint, Hash, SignatureError, Tree, VerifierKey};
+use crate::{Checkpoint, SignatureError, Tree, VerifierKey};
 
 /// Checks that `input` holds exactly the entries that its header signs and, given `since`, that
 /// they begin with the entries which that checkpoint signs.
@@ -23,13 +25,32 @@ pub fn verify(
     keys: &[VerifierKey],
     since: Option<&Checkpoint>,
 ) -> Result<Verified, Break> {
+    let mut root_at_since = None;
+    let (verified, head) = walk_export(input, keys, &mut |tree| {
+        if since.is_some_and(|since| since.size() == tree.size()) {
+            root_at_since = Some(tree.root());
+        }
+    })?;
+    // Judged last, so that a damaged export is reported by its damage and not as a fork.
+    if let Some(since) = since {
+        check_signature(since, keys, "the checkpoint to compare with")?;
+        if root_at_since != Some(since.root()) {
+            return Err(diagnose::not_an_extension(&head, since));
+        }
+    }
+    Ok(verified)
+}
+
+/// Shows `watch` the tree at every size. Also gives the header's checkpoint.
+fn walk_export(
+    input: impl BufRead,
+    keys: &[VerifierKey],
+    watch: &mut impl FnMut(&Tree),
+) -> Result<(Verified, Checkpoint), Break> {
     let mut lines = Lines::new(input);
     let (head, head_line) = header::read(&mut lines)?;
     check_signature(&head.checkpoint, keys, "the header's checkpoint")
         .map_err(|it| it.on_line(head_line))?;
-    if let Some(since) = since {
-        check_signature(since, keys, "the checkpoint to compare with")?;
-    }
 
     let mut walk = Walk {
         lines,
@@ -40,19 +61,14 @@ pub fn verify(
         proven: 0,
         checkpoints: 0,
     };
-    let root_at_since = walk.run(keys, since.map(Checkpoint::size))?;
-    // Judged last, so that a damaged export is reported by its damage and not as a fork.
-    if let Some(since) = since
-        && root_at_since != Some(since.root())
-    {
-        return Err(diagnose::not_an_extension(&head.checkpoint, since));
-    }
-    Ok(Verified {
+    walk.run(keys, watch)?;
+    let verified = Verified {
         origin: head.checkpoint.origin().to_owned(),
         entries: walk.tree.size(),
         root: walk.tree.root(),
         checkpoints: walk.checkpoints,
-    })
+    };
+    Ok((verified, head.checkpoint))
 }
 
 fn check_signature(
@@ -81,23 +97,15 @@ struct Walk<'a, R> {
 }
 
 impl<R: BufRead> Walk<'_, R> {
-    /// Returns the root that the tree had at `watched_size`, if it got there.
-    fn run(
-        &mut self,
-        keys: &[VerifierKey],
-        watched_size: Option<u64>,
-    ) -> Result<Option<Hash>, Break> {
+    fn run(&mut self, keys: &[VerifierKey], watch: &mut impl FnMut(&Tree)) -> Result<(), Break> {
         let mut line = Line::default();
-        let mut watched_root = None;
         loop {
-            if Some(self.tree.size()) == watched_size {
-                watched_root = Some(self.tree.root());
-            }
+            watch(&self.tree);
             if self.is_at_head() {
                 self.check_seal(self.head, self.head_line)?;
             }
             if !self.read_past_checkpoints(&mut line, keys)? {
-                return if self.is_at_head() { Ok(watched_root) } else { Err(self.ended_early()) };
+                return if self.is_at_head() { Ok(()) } else { Err(self.ended_early()) };
             }
             let expected = (self.tree.size(), self.tree.last_link());
             let found = Frame::parse(&line.bytes).map(|frame| (frame.seq, frame.prev));

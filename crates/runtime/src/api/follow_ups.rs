@@ -2,6 +2,8 @@ use std::collections::BTreeMap;
 
 use ambit_core::{
     Actor, FollowUpId, Name, Time,
+    config::{Feed, Way},
+    destination::Trouble,
     follow_up::{Kind, Matter},
 };
 use serde::{Deserialize, Serialize};
@@ -54,4 +56,25 @@ pub struct Assign {
     #[serde(deserialize_with = "Option::deserialize")]
     #[schema(required)]
     pub assignee: Option<Name>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DestinationView {
+    pub name: Name,
+    pub send: Feed,
+    pub way: Way,
+    /// How many entries or notices are past its cursor.
+    pub behind: u64,
+    /// When it last took something.
+    pub sent_at: Option<Time>,
+    pub trouble: Option<Trouble>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Retry {
+    /// Give up on the notice that it refuses. Not for a stream.
+    #[serde(default)]
+    pub skip: bool,
 }

@@ -59,6 +59,7 @@ struct Origin {
 
 impl Tenant {
     fn check_upstreams(&self, policy: &Policy) -> Result<()> {
+        self.check_destinations(policy)?;
         let unusable =
             |error: ambit_upstream::SetupError| Error::new(Code::InvalidPolicy, error.to_string());
         self.specs(policy).try_for_each(|spec| spec.check().map_err(unusable))
@@ -215,11 +216,11 @@ impl Caller {
             after.roles(&actor).contains(&Role::FleetOperator)
                 && !before.roles(&actor).contains(&Role::FleetOperator)
         });
-        if (new_upstream || appointed)
+        if (new_upstream || crate::sending::reaches_further(before, after) || appointed)
             && !self.is_on_host()
             && self.runtime.all_tenants().await?.len() > 1
         {
-            let why = "with several tenants, upstreams and fleet operators are changed only on the server's host";
+            let why = "with several tenants, destinations, upstreams and fleet operators are changed only on the server's host";
             return Err(Error::forbidden(why));
         }
         Ok(())

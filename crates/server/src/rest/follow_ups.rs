@@ -1,9 +1,9 @@
-//! What needs a person.
+//! What needs a person, and the destinations that are told.
 
-use ambit_core::FollowUpId;
+use ambit_core::{FollowUpId, Name};
 use ambit_runtime::{
     Caller,
-    api::{Assign, Because, FollowUpFilter, FollowUpView, Page},
+    api::{Assign, Because, DestinationView, FollowUpFilter, FollowUpView, Page, Retry},
 };
 use axum::{Extension, Json};
 
@@ -52,4 +52,24 @@ pub(super) async fn dismiss_follow_up(
     Body(body): Body<Because>,
 ) -> Reply<FollowUpView> {
     Ok(Json(caller.dismiss_follow_up(id, body).await?))
+}
+
+/// List where the ledger, follow-ups and notifications are sent
+#[utoipa::path(get, path = "/v1/destinations",
+    responses((status = OK, description = "How each is doing", body = Page<DestinationView>)))]
+pub(super) async fn list_destinations(
+    Extension(caller): Extension<Caller>,
+) -> Reply<Page<DestinationView>> {
+    Ok(Json(caller.destinations().await?.into()))
+}
+
+/// Try a failing destination again, without waiting
+#[utoipa::path(post, path = "/v1/destinations/{name}/retry", params(("name" = String, Path)), request_body = Retry,
+    responses((status = OK, description = "It will be tried", body = DestinationView)))]
+pub(super) async fn retry_destination(
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<Name>,
+    Body(body): Body<Retry>,
+) -> Reply<DestinationView> {
+    Ok(Json(caller.retry_destination(name, body).await?))
 }

@@ -114,6 +114,8 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(guarded("follow_up.read", routes!(follow_ups::get_follow_up)))
         .routes(guarded("follow_up.assign", routes!(follow_ups::assign_follow_up)))
         .routes(guarded("follow_up.dismiss", routes!(follow_ups::dismiss_follow_up)))
+        .routes(guarded("destination.list", routes!(follow_ups::list_destinations)))
+        .routes(guarded("destination.retry", routes!(follow_ups::retry_destination)))
         .routes(guarded("memory.store", routes!(memory::remember)))
         .routes(guarded("memory.search", routes!(memory::recall)))
         .routes(guarded("content.report", routes!(memory::report)))

@@ -4,6 +4,7 @@ mod attend;
 mod client;
 mod endpoint;
 mod inbox;
+mod post;
 mod session;
 
 pub(crate) use attend::attend;
