@@ -134,9 +134,6 @@ impl Reading {
             Seal::parse(&line.bytes, checkpoint_line).ok_or_else(damaged)?;
         check_signature(&checkpoint, keys, "this checkpoint")?;
         let (size, root, held) = (checkpoint.size(), checkpoint.root(), self.tree.size());
-        if checkpoint.origin() != self.header.origin {
-            return Err(Break::new(BreakKind::Forked, "this checkpoint is of another ledger"));
-        }
         if self.header.entries && size > held {
             return Err(Break::in_range(BreakKind::Removed, held, size, |entries| {
                 format!("the copy lacks {entries}")
