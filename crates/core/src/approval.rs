@@ -54,7 +54,7 @@ pub enum ApprovalError {
     DigestMismatch,
     #[error("you have approved this already, and it needs someone else too")]
     AlreadyApproved,
-    #[error("taking this needs a passkey, unless its tool says `proof: token`; it can be rejected")]
+    #[error("this takes a passkey, so approve it in the console")]
     PasskeyRequired,
     #[error("its deadline has passed")]
     Expired,

@@ -9,10 +9,15 @@ use crate::{
 
 word_list! {
     /// None implies another.
-    pub enum Role { Owner, Operator, Approver, Reviewer, Auditor, Dispatcher, Evaluator, FleetOperator }
+    pub enum Role { Owner, Operator, Approver, Reviewer, Auditor, Dispatcher, Evaluator, FleetOperator, Provisioner }
 }
 
 impl Role {
+    /// These reach further than an owner does, so an owner cannot issue their tokens.
+    pub fn is_issued_on_host(self) -> bool {
+        matches!(self, Self::FleetOperator | Self::Provisioner)
+    }
+
     pub fn is_for_people_only(self) -> bool {
         matches!(self, Self::Owner | Self::Approver | Self::Reviewer)
     }

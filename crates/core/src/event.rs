@@ -276,6 +276,28 @@ pub enum Event {
     /// Retention took this many items out of the vault, of entries from `first` to `last`.
     #[serde(rename = "content.expired")]
     ContentExpired { items: u64, first: u64, last: u64, policy: u64 },
+    #[serde(rename = "passkey.enrolled")]
+    PasskeyEnrolled {
+        passkey: crate::PasskeyId,
+        person: Name,
+        via: Via,
+        #[serde(flatten)]
+        key: crate::passkey::PublicKey,
+    },
+    #[serde(rename = "passkey.removed")]
+    PasskeyRemoved { passkey: crate::PasskeyId, person: Name, by: Actor, via: Via },
+    /// It comes just before the approval that it is for.
+    #[serde(rename = "passkey.signed")]
+    PasskeySigned(Box<crate::passkey::Signed>),
+    /// The identity provider's users or groups changed, and with them these people.
+    #[serde(rename = "directory.changed")]
+    DirectoryChanged {
+        by: Actor,
+        via: Via,
+        roles: crate::directory::Roster,
+        shut_out: Vec<Name>,
+        let_in: Vec<Name>,
+    },
     #[serde(rename = "store.backed_up")]
     BackedUp {},
     /// Whatever the earlier origin's ledger held beyond this point is lost.

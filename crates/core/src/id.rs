@@ -105,3 +105,8 @@ hex_id!(
     FollowUpId,
     "follow_up"
 );
+hex_id!(
+    /// The start of its public key's hash.
+    PasskeyId,
+    "passkey"
+);

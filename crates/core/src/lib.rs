@@ -11,6 +11,7 @@ pub mod config;
 pub mod contract;
 pub mod destination;
 mod digest;
+pub mod directory;
 pub mod event;
 mod expr;
 pub mod fence;
@@ -25,6 +26,7 @@ mod name;
 pub mod near;
 pub mod output;
 pub mod packet;
+pub mod passkey;
 pub mod pattern;
 pub mod policy;
 mod reason;
@@ -41,7 +43,9 @@ mod words;
 pub use amount::Amount;
 pub use caller::{Actor, Role, Via};
 pub use digest::{Digest, Key};
-pub use id::{CallId, ChangeId, FollowUpId, NodeId, OutputId, SessionId, StopId, TaskId, TokenId};
+pub use id::{
+    CallId, ChangeId, FollowUpId, NodeId, OutputId, PasskeyId, SessionId, StopId, TaskId, TokenId,
+};
 pub use name::Name;
 pub use reason::{Reason, Status};
 pub use tier::{Level, Tier, Verdict};

@@ -35,6 +35,8 @@ pub struct Caller {
     /// For a session on a task.
     packet: Option<Arc<Packet>>,
     pub(crate) presented: Option<Presented>,
+    /// Not yet verified. It is for the approval that this caller makes.
+    pub(crate) passkey: Option<Arc<crate::api::PasskeyAnswer>>,
     /// The policy when the caller was identified.
     first_policy: Arc<Policy>,
 }
@@ -55,6 +57,9 @@ impl Runtime {
     pub async fn identify_cached(self: &Arc<Self>, bearer: &str) -> Result<Caller> {
         if let Some(credential) = bearer.strip_prefix(HOST_PREFIX) {
             return self.identify_host(credential).await;
+        }
+        if crate::people::is_jwt(bearer) {
+            return self.identify_jwt(bearer).await;
         }
         if let Some((tenant, session, hash)) = tokens::read_session(bearer) {
             return self.identify_session(tenant, session, hash).await;
@@ -142,6 +147,7 @@ impl Runtime {
             via,
             packet: None,
             presented: None,
+            passkey: None,
             first_policy,
         })
     }
@@ -187,7 +193,13 @@ impl Caller {
 
     pub fn me(&self) -> Me {
         let roles = self.policy().roles(&self.actor).to_vec();
-        Me { tenant: self.tenant.name.clone(), actor: self.actor.clone(), via: self.via, roles }
+        Me {
+            tenant: self.tenant.name.clone(),
+            actor: self.actor.clone(),
+            via: self.via,
+            roles,
+            public_url: self.public_url().into(),
+        }
     }
 
     /// Checks the token against the store, and brings this node's policy up to date.
@@ -206,6 +218,9 @@ impl Caller {
             })
             .await?;
         self.tenant.catch_up(head.map_or(0, |head| head.policy_version)).await?;
+        if self.actor.agent().is_none() {
+            self.tenant.follow_directory().await?;
+        }
         match (via, token) {
             _ if is_replaced => Err(Refusal::Revoked.into()),
             (Via::Host | Via::Session(_), _) => Ok(()),
@@ -215,7 +230,7 @@ impl Caller {
     }
 
     /// Remembers the token, and refuses it if it is dead.
-    async fn accept(&self, token: Token) -> Result<()> {
+    pub(crate) async fn accept(&self, token: Token) -> Result<()> {
         let now = crate::now();
         let is_known =
             || self.tenant.tokens.read().get(&token.id).is_some_and(|(known, _)| *known == token);
@@ -281,7 +296,9 @@ impl Caller {
     }
 
     pub(crate) fn has_any(&self, policy: &Policy, roles: &[Role]) -> bool {
-        policy.roles(&self.actor).iter().any(|role| roles.contains(role))
+        // What is open to every role is not for an identity provider.
+        let counts = |role: &Role| *role != Role::Provisioner || roles == [Role::Provisioner];
+        policy.roles(&self.actor).iter().any(|role| roles.contains(role) && counts(role))
     }
 
     /// The policy under which the caller has one of these roles.

@@ -17,6 +17,8 @@ pub enum Code {
     NotAnApprover,
     OwnRequest,
     PasskeyRequired,
+    /// A passkey's answer did not pass.
+    PasskeyRefused,
     WaiversForbidden,
     NotFound,
     MethodNotAllowed,
@@ -61,6 +63,7 @@ impl Code {
             InvalidRequest => 400,
             Unauthenticated => 401,
             Forbidden | NotAnApprover | OwnRequest | PasskeyRequired | WaiversForbidden => 403,
+            PasskeyRefused => 403,
             NotFound => 404,
             MethodNotAllowed => 405,
             WrongState | DigestMismatch | AlreadyApproved | Stopped | Outdated | InFlight => 409,
@@ -155,6 +158,8 @@ impl From<Refusal> for Error {
             Refusal::AtCapacity => Code::AtCapacity,
             Refusal::Runaway => Code::LoopDetected,
             Refusal::WorkOwed(_) | Refusal::VerificationOwed => Code::WorkOwed,
+            Refusal::Passkey(_) => Code::PasskeyRefused,
+            Refusal::NoAccess => Code::Forbidden,
             Refusal::KeyReused => Code::KeyReused,
             Refusal::Approval(error) => match error {
                 ApprovalError::NotAnApprover => Code::NotAnApprover,

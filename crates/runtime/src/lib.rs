@@ -45,7 +45,7 @@ pub use custody::{LedgerSize, Restored, RestoredTenant};
 pub use error::{Code, Error, Result};
 pub use folder::DataFolder;
 pub use ledger::Export;
-pub use people::SignedIn;
+pub use people::{Departure, SIGN_IN_TRIP_LASTS, SignedIn};
 pub use runtime::{Runtime, Settings};
 
 /// The one place where the wall clock is read.

@@ -186,7 +186,14 @@ impl Tenant {
 
     /// Loads the active policy, unless this node already has `version` or a later one.
     pub async fn catch_up(&self, version: u64) -> Result<Arc<Snapshot>> {
-        let fresh = || self.snapshot.load_full().filter(|snapshot| snapshot.version >= version);
+        self.reload_unless(|snapshot| snapshot.version >= version).await
+    }
+
+    pub async fn reload_unless(
+        &self,
+        is_fresh: impl Fn(&Snapshot) -> bool,
+    ) -> Result<Arc<Snapshot>> {
+        let fresh = || self.snapshot.load_full().filter(|snapshot| is_fresh(snapshot));
         if let Some(snapshot) = fresh() {
             return Ok(snapshot);
         }
@@ -197,8 +204,7 @@ impl Tenant {
         let stored = self.read(|records| records.policy()).await?;
         let stored =
             stored.ok_or_else(|| Error::new(Code::NotFound, "the tenant has no policy yet"))?;
-        let policy = blocking(move || Ok(Policy::load(&stored.source)?)).await?;
-        Ok(self.install(stored.version, Arc::new(policy)))
+        Ok(self.install(stored.version, self.load(&stored.source).await?))
     }
 
     /// As `catch_up`, for a version that has just been loaded to be checked.
@@ -230,8 +236,10 @@ impl Tenant {
             self.specs(&policy).map(|spec| (spec.name.as_str().into(), start(spec))).collect();
         let snapshot = Arc::new(Snapshot { version, policy, upstreams });
         self.snapshot.store(Some(Arc::clone(&snapshot)));
-        for kind in [ListKind::Tools, ListKind::Resources, ListKind::Prompts] {
-            let _ = self.list_changes.send(kind);
+        if before.is_none_or(|before| before.version != version) {
+            for kind in [ListKind::Tools, ListKind::Resources, ListKind::Prompts] {
+                let _ = self.list_changes.send(kind);
+            }
         }
         snapshot
     }

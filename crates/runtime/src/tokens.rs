@@ -122,7 +122,9 @@ impl Caller {
             let is_person = matches!(holder, Actor::Person(_));
             // An owner who could mint an approver's token would be an approver.
             let borrows_power = is_person && holder != *self.actor()
-                || policy.roles(&holder).contains(&Role::FleetOperator);
+                || policy.roles(&holder).iter().any(|role| role.is_issued_on_host())
+                // It would outlast their place at the provider.
+                || is_person && crate::people::needs_provider(policy, holder.name());
             if borrows_power && !self.is_on_host() {
                 return Err(Error::forbidden(
                     "that token can be issued only on the server's host, with --data",

@@ -143,6 +143,7 @@ pub(crate) async fn sweep(runtime: &Arc<Runtime>, tenant: &Tenant) -> Result<()>
     let orphans = orphans(runtime, running.collect()).await?;
     let policy =
         Arc::clone(&tenant.catch_up(head.map_or(0, |head| head.policy_version)).await?.policy);
+    tenant.follow_directory().await?;
     if due.is_empty() && orphans.is_empty() {
         return Ok(());
     }

@@ -5,6 +5,7 @@ mod http;
 mod listener;
 mod mcp;
 mod rest;
+mod scim;
 mod settings;
 mod site;
 

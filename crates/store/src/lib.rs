@@ -12,6 +12,7 @@ mod follow_ups;
 mod index;
 mod keys;
 mod outputs;
+mod people;
 mod reader;
 mod repeats;
 mod retention;

@@ -68,6 +68,8 @@ tables! {
     SUBTREES = "subtrees" by None, { id: Int, hash: Blob }
     TALLIES = "tallies" by Some("tenant, slot"), { slot: Int, body: Text }
     LEGAL_HOLDS = "legal_holds" by None, { id: Int, body: Text }
+    PASSKEYS = "passkeys" by Some("tenant, person"), { person: Text, body: Text }
+    DIRECTORIES = "directories" by Some("tenant, part"), { part: Int, revision: Int, body: Text }
     MEMOS = "memos" by Some("tenant, key"), { key: Blob, sealed: Blob, expires_at: Int }
 }
 

@@ -29,6 +29,7 @@ mod upstream;
 mod wire;
 
 pub use self::http::tls_connector;
+pub use self::http::{Grant, ask_provider, query_string};
 pub use ambit_mcp::Capabilities;
 pub use catalog::Catalog;
 pub use fault::Fault;

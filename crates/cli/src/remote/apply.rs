@@ -144,7 +144,11 @@ async fn confirm(out: &Output, client: &Client, base: u64, new: &Source, yes: bo
     ensure!(preview.base_version == base, "the policy has changed meanwhile; try again");
     let confirmation = Confirmation::of_change(preview.comparison.direction, yes, client)?;
     confirmation.show(out, &preview::describe(&preview))?;
-    confirmation.ask(if preview.needs_second_owner { "Propose it?" } else { "Apply it?" })
+    confirmation.ask(if preview.needs_second_owner || preview.needs_passkey {
+        "Propose it?"
+    } else {
+        "Apply it?"
+    })
 }
 
 fn report(out: &Output, changed: &Changed) -> Result<()> {
@@ -153,6 +157,17 @@ fn report(out: &Output, changed: &Changed) -> Result<()> {
         let version = changed.version;
         out.line(match &changed.change {
             None => format!("Nothing to apply: version {version} is this policy."),
+            Some(ChangeView {
+                state: ChangeState::Proposed,
+                change_id: id,
+                preview: Some(preview),
+                ..
+            }) if !preview.needs_second_owner => {
+                format!(
+                    "NOT in force yet: {id} waits for your passkey, and version {version} stays \
+                     active.\nApprove it with: ambit approve {id}"
+                )
+            }
             Some(ChangeView { state: ChangeState::Proposed, change_id: id, deadline, .. }) => {
                 let expiry = deadline.map(|at| format!(" It expires {}.", relative(at)));
                 format!(

@@ -103,9 +103,19 @@ pub async fn approve(
         "{id} is {state}, so there is nothing to approve"
     );
     confirmation.show(out, &describe(client, &shown).await?)?;
-    confirmation.ask("Make exactly this the policy?")?;
-    let approval = Approve { digest: shown.digest };
-    let change: ChangeView = client.post(&format!("/v1/changes/{id}/approve"), &approval).await?;
+    let change: ChangeView = if shown.preview.is_some_and(|preview| preview.needs_passkey) {
+        let is_settled = |change: &ChangeView, _: &_| change.state != ChangeState::Proposed;
+        super::people::in_browser(client, &format!("/changes/{id}"), is_settled).await?
+    } else {
+        confirmation.ask("Make exactly this the policy?")?;
+        let approval = Approve { digest: shown.digest };
+        client.post(&format!("/v1/changes/{id}/approve"), &approval).await?
+    };
+    ensure!(
+        change.version.is_some(),
+        "{id} is {}, so the active policy stays",
+        spoken(change.state)
+    );
     out.show(&change, || out.line(format_args!("Version {} is active.", or_dash(change.version))))
 }
 

@@ -2,7 +2,7 @@
 
 use std::{process::ExitCode, str::FromStr};
 
-use ambit_core::{CallId, ChangeId, Status};
+use ambit_core::{CallId, ChangeId, Status, approval::Proof};
 use ambit_runtime::api::{Approve, Because, CallView, Outcome, Resolve};
 use anyhow::{Result, ensure};
 use clap::{Args, builder::TypedValueParser};
@@ -60,9 +60,17 @@ impl ApproveOne {
         );
         ensure!(shown.arguments.is_some(), "you may not see its arguments, so cannot approve it");
         confirmation.show(out, &format!("{}\n", describe(&shown)))?;
-        confirmation.ask("Run exactly this?")?;
-        let approval = Approve { digest: shown.digest };
-        let call: CallView = client.post(&format!("/v1/calls/{id}/approve"), &approval).await?;
+        let call: CallView = if shown.terms.is_some_and(|terms| terms.proof == Proof::Passkey) {
+            super::people::in_browser(&client, &format!("/calls/{id}"), |call: &CallView, me| {
+                let has_signed = call.approved_by.iter().any(|name| **name == *me.actor.name());
+                call.status != Status::Running && (call.status != Status::Held || has_signed)
+            })
+            .await?
+        } else {
+            confirmation.ask("Run exactly this?")?;
+            let approval = Approve { digest: shown.digest };
+            client.post(&format!("/v1/calls/{id}/approve"), &approval).await?
+        };
         out.show(&call, || out.line(self.outcome(&call)))?;
         Ok(exit_code(call.status == Status::Completed || call.status.is_pending()))
     }
@@ -75,6 +83,9 @@ impl ApproveOne {
             Status::Held => "Your approval is recorded. It needs someone else's too.".into(),
             Status::Approved | Status::Running => {
                 format!("Approved. It is still running; follow it with `{why}`.")
+            }
+            status @ (Status::Rejected | Status::Expired | Status::Cancelled) => {
+                format!("It did not run: it is {status}. See `{why}`.")
             }
             status => format!("Approved, but it ended as {status}. {message}\nSee `{why}`."),
         }

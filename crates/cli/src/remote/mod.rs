@@ -15,6 +15,7 @@ pub mod ledger;
 mod lift;
 mod memory;
 mod outputs;
+mod people;
 mod preview;
 mod reach;
 mod reviews;
@@ -89,6 +90,8 @@ pub enum Command {
     Report(memory::ReportInstruction),
     /// Clear the history and the untrusted mark of an agent's standing session
     Reset(sessions::Reset),
+    /// List people with their roles and passkeys, or take a passkey or an account away
+    People(people::People),
     /// Show agents' state and level, or one agent's contract and latest calls
     Agents(agents::Agents),
     /// Show what agents could touch, now or at a past time
@@ -150,6 +153,7 @@ impl Command {
             Self::Memory(command) => command.run(out).await?,
             Self::Report(command) => command.run(out).await?,
             Self::Reset(command) => command.run(out).await?,
+            Self::People(command) => command.run(out).await?,
             Self::Agents(command) => command.run(out).await?,
             Self::Waive(command) => command.run(out).await?,
             Self::Diff(command) => command.run(out).await?,

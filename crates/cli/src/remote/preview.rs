@@ -101,6 +101,9 @@ pub fn describe(preview: &Preview) -> String {
     let version = preview.base_version;
     lines.push(match (comparison.direction, preview.needs_second_owner) {
         (_, true) => format!("It loosens version {version}, so it needs a second owner."),
+        _ if preview.needs_passkey => {
+            format!("It loosens version {version}, so it needs your passkey.")
+        }
         (Direction::Loosens, _) => format!("It loosens version {version}."),
         (Direction::Tightens, _) => format!("It only tightens version {version}."),
         (Direction::Neutral, _) => format!("It changes no decision of version {version}."),

@@ -77,6 +77,9 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
     ("GET /v1/changes/{id}", "", [403, 403, 404]),
     ("POST /v1/changes/{id}/approve", r#"{"digest":"DIGEST"}"#, [403, 403, 404]),
     ("POST /v1/changes/{id}/reject", REASON, [403, 403, 404]),
+    ("GET /v1/people", "", [OWN, OWN, OWN]),
+    ("DELETE /v1/people/{name}/account", "", [403, 403, 403]),
+    ("DELETE /v1/passkeys/{passkey}", "", [404, 404, 404]),
     ("POST /v1/sign-in-links", r#"{"name":"dana"}"#, [403, 403, 403]),
     ("POST /v1/tokens", r#"{"name":"private"}"#, [403, 403, 404]),
     ("GET /v1/tokens", "", [OWN, OWN, OWN]),
@@ -172,6 +175,7 @@ async fn every_route_gives_nothing_to_a_stranger_an_agent_a_person_without_the_r
             .replace("follow-ups/{id}", "follow-ups/follow_up_0")
             .replace("graph/{id}", &format!("graph/{task}"))
             .replace("{day}", "2027-01-01")
+            .replace("{passkey}", "passkey_1")
             .replace("{target}", "private")
             .replace("{name}", "private");
         assert!(!filled.contains('{'), "give {route} something real to aim at");

@@ -3,7 +3,7 @@
 use super::{Principal, Refusal, Rows, Step, check_principal, govern};
 use crate::{
     ChangeId, Span, Time,
-    approval::{Consent, Pending, Terms},
+    approval::{Consent, Pending, Proof, Terms},
     compare::Direction,
     event::{Attached, Change, Entry, Event, Sealed},
     policy::Policy,
@@ -112,7 +112,10 @@ fn proposal(rows: &mut dyn Rows, principal: &Principal, id: ChangeId) -> Step<(C
 }
 
 fn pending<'a>(change: &'a Change, terms: &'a Terms, deadline: Time) -> Pending<'a> {
-    Pending { digest: change.content, asker: &change.by, terms, deadline, given: &[] }
+    // A sole owner's change waits only for their own passkey.
+    let is_alone = terms.proof == Proof::Passkey && terms.approvers.len() == 1;
+    let asker = if is_alone { &crate::Actor::Host } else { &change.by };
+    Pending { digest: change.content, asker, terms, deadline, given: &[] }
 }
 
 fn activate(
@@ -132,5 +135,6 @@ fn activate(
     for token in rows.tokens()?.into_iter().filter(|token| !policy.knows(&token.holder)) {
         govern::revoke(rows, principal, token)?;
     }
+    super::people::follow_policy(rows, principal, policy)?;
     Ok(id)
 }

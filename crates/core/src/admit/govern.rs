@@ -163,8 +163,9 @@ pub fn revoke_token(rows: &mut dyn Rows, principal: &Principal, id: TokenId) -> 
     revoke(rows, principal, token)
 }
 
-/// Says how many were not revoked already.
+/// And every passkey, since one can earn a token. Says how many tokens were not revoked already.
 pub fn revoke_all_tokens(rows: &mut dyn Rows, principal: &Principal) -> Step<usize> {
+    super::people::drop_all_passkeys(rows, principal)?;
     let standing = rows.tokens()?.into_iter().filter(|token| !token.revoked);
     standing.map(|token| revoke(rows, principal, token).map(|_| 1)).sum()
 }

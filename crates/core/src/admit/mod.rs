@@ -11,6 +11,7 @@ mod govern;
 mod guard;
 mod notes;
 mod output;
+mod people;
 mod progress;
 mod review;
 mod rows;
@@ -27,6 +28,7 @@ pub use follow::{OUTBOX, assign_follow_up, dismiss_follow_up, expire_follow_up, 
 pub use govern::*;
 pub use notes::*;
 pub use output::{Finding, NewOutput, current_output, make_output, verifier_for, verify_output};
+pub use people::*;
 pub use progress::*;
 pub use review::{Reviewing, give_feedback, review};
 pub use rows::{ActiveStop, Claim, Form, Rows, Session, Token, Unavailable};
@@ -102,6 +104,10 @@ pub enum Refusal {
     KeyReused,
     #[error(transparent)]
     Approval(#[from] ApprovalError),
+    #[error(transparent)]
+    Passkey(crate::passkey::PasskeyError),
+    #[error("your account has no access here")]
+    NoAccess,
 }
 
 /// Why a step did not go through. A refusal leaves the batch to commit; a fault does not.

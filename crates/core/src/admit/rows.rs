@@ -35,6 +35,8 @@ macro_rules! with_documents {
             track, put_track: $crate::Name => std::sync::Arc<$crate::review::sampling::Track>;
             // By the name of the history that it watches.
             watch, put_watch: $crate::Name => $crate::review::Watch;
+            passkeys, put_passkeys: $crate::Name => Vec<$crate::passkey::Passkey>;
+            directory, put_directory: () => std::sync::Arc<$crate::directory::Directory>;
             follow_up, put_follow_up: $crate::FollowUpId => $crate::follow_up::FollowUp;
             // The open follow-ups about one thing.
             concern, put_concern: $crate::Name => Vec<$crate::FollowUpId>;
@@ -158,5 +160,11 @@ pub struct Token {
 impl Token {
     pub fn is_live(&self, now: Time) -> bool {
         !self.revoked && self.expires_at.is_none_or(|expiry| now < expiry)
+    }
+}
+
+impl Form {
+    pub fn is_browser(self) -> bool {
+        matches!(self, Self::BrowserByLink | Self::BrowserByPasskey | Self::BrowserByOidc)
     }
 }

@@ -37,7 +37,12 @@ pub(super) fn compare(found: &mut Differences, before: &Policy, after: &Policy) 
     }
 }
 
-fn compare_roles(found: &mut Differences, at: &str, old: Option<&[Role]>, new: Option<&[Role]>) {
+pub(super) fn compare_roles(
+    found: &mut Differences,
+    at: &str,
+    old: Option<&[Role]>,
+    new: Option<&[Role]>,
+) {
     match (old, new) {
         (None, _) => found.add(Loosens, at, "is new"),
         (_, None) => found.add(Tightens, at, "is removed"),
@@ -49,8 +54,10 @@ fn compare_roles(found: &mut Differences, at: &str, old: Option<&[Role]>, new: O
     }
     for role in old.iter().filter(|role| !new.contains(role)) {
         // With one overseer fewer, there is less to check a change, stop an agent or see the record.
-        let oversees =
-            matches!(role, Role::Owner | Role::Operator | Role::FleetOperator | Role::Auditor);
+        let oversees = matches!(
+            role,
+            Role::Owner | Role::Operator | Role::FleetOperator | Role::Auditor | Role::Provisioner
+        );
         found.add(tightens_if(!oversees), &at, format!("loses {role}"));
     }
 }

@@ -7,6 +7,7 @@
 mod callers;
 mod destinations;
 mod grants;
+mod identity;
 mod outputs;
 mod tools;
 mod work;
@@ -86,6 +87,7 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
         upstreams,
         holds: _,
         licenses: _,
+        identity: _,
         stops,
         contracts,
     } = &after.config;
@@ -116,6 +118,7 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
     outputs::compare(&mut found, before, after);
     destinations::compare(&mut found, before, after);
     callers::compare(&mut found, before, after);
+    identity::compare(&mut found, &before.identity, &after.identity);
     let definitions = tools::compare(&mut found, before, after);
     let (grants, grants_left_out) = grants::compare(before, after);
 

@@ -50,6 +50,9 @@ pub struct Config {
     pub stops: Option<StopsConfig>,
     #[serde(deserialize_with = "stated")]
     pub contracts: Option<ContractsConfig>,
+    /// How people sign in, and whose JWTs are trusted.
+    #[serde(deserialize_with = "stated")]
+    pub identity: Option<super::IdentityConfig>,
 }
 
 impl Config {

@@ -3,6 +3,7 @@
 mod agent;
 mod destination;
 mod file;
+mod identity;
 mod lock;
 mod output;
 mod problem;
@@ -12,6 +13,7 @@ mod work;
 pub use agent::*;
 pub use destination::*;
 pub use file::*;
+pub use identity::*;
 pub use lock::Lock;
 pub use output::*;
 pub(crate) use problem::Findings;

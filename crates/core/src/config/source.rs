@@ -101,6 +101,7 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
         licenses,
         stops,
         contracts,
+        identity,
         facts,
         history,
         limits,
@@ -115,6 +116,7 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
         || licenses.is_some()
         || stops.is_some()
         || contracts.is_some()
+        || identity.is_some()
         || ceilings.is_some()
         || sampling.is_some()
     {

@@ -186,6 +186,11 @@ fn check_contract(name: &str, agent: &AgentConfig, config: &Config, findings: &m
     }
 }
 
+/// Whether an identity provider may add to those whom `with_role` finds.
+pub(super) fn may_grow(role: Role, named: Option<&[Name]>, config: &Config) -> bool {
+    named.is_none() && config.identity.as_ref().is_some_and(|it| it.may_provide(role))
+}
+
 /// Those who are named, or else everyone with the role.
 pub(super) fn with_role(
     role: Role,
@@ -207,6 +212,6 @@ pub(super) fn with_role(
     everyone.filter(|name| named.is_none_or(|named| named.contains(name))).cloned().collect()
 }
 
-fn no_such_person(name: &str, config: &Config) -> String {
+pub(super) fn no_such_person(name: &str, config: &Config) -> String {
     format!("there is no `{name}` under `people`{}", near::hint(name, config.people.keys()))
 }

@@ -3,6 +3,7 @@
 mod callers;
 mod destinations;
 mod facts;
+mod identity;
 mod names;
 mod outputs;
 mod rules;
@@ -17,6 +18,7 @@ use std::{
 
 pub use callers::{Agent, Person};
 pub use facts::{Fact, Limit, Mark};
+pub use identity::is_private_url;
 pub(crate) use outputs::Credential;
 pub use outputs::OutputType;
 pub use rules::Rule;
@@ -27,6 +29,7 @@ use crate::{
     Actor, Level, Name, Role, Span, Verdict,
     config::{AgentConfig, CeilingsConfig, SamplingConfig},
     config::{Config, Findings, HoldsConfig, LicensesConfig, Lock, Problem, Problems, Source},
+    directory::Roster,
     expr::COMPILING_STACK_BYTES,
     packet::Packet,
     pattern,
@@ -40,6 +43,9 @@ pub struct Policy {
     pub config: Config,
     pub holds: HoldsConfig,
     pub licenses: LicensesConfig,
+    pub identity: crate::config::IdentityConfig,
+    /// Of the directory whose people are among `config.people`.
+    pub directory_revision: u64,
     pub ceilings: CeilingsConfig,
     pub sampling: SamplingConfig,
     pub warnings: Vec<Problem>,
@@ -59,22 +65,28 @@ pub struct Policy {
 pub struct Grant(Vec<bool>);
 
 impl Policy {
-    /// Works on a thread of its own, since the caller's stack may be too small to parse rules on.
     pub fn load(source: &Source) -> Result<Self, Problems> {
+        Self::load_as(source, &Roster::new())
+    }
+
+    /// Works on a thread of its own, since the caller's stack may be too small to parse rules on.
+    fn load_as(source: &Source, roster: &Roster) -> Result<Self, Problems> {
         let failed = |why| Problem::error(&source.config, None, format!("cannot be loaded: {why}"));
         thread::scope(|scope| {
             let roomy = thread::Builder::new().stack_size(COMPILING_STACK_BYTES);
-            let loading = roomy.spawn_scoped(scope, || Self::build(source));
+            let loading = roomy.spawn_scoped(scope, || Self::build(source, roster));
             let loaded = loading.map_err(|error| failed(error.to_string()))?.join();
             loaded.map_err(|_| failed("a parser gave up on it".into()))?
         })
     }
 
-    fn build(source: &Source) -> Result<Self, Problems> {
-        let config = source.read_config()?;
+    fn build(source: &Source, roster: &Roster) -> Result<Self, Problems> {
+        let mut config = source.read_config()?;
+        identity::apply(&mut config, roster);
         let lock = source.read_lock()?;
         let mut findings = Findings::default();
         check_settings(&config, &mut findings);
+        identity::check(&config, &mut findings);
         upstreams::check(&config, &mut findings);
         destinations::check(&config, &mut findings);
         upstreams::check_locked(&config, &lock, &mut findings);
@@ -92,7 +104,10 @@ impl Policy {
         let (people, agents) = callers::register(&config, &listed, &tools, &mut findings);
         let outputs = outputs::types(&config, &facts, &tools, &mut findings);
         Ok(Self {
-            warnings: findings.located_in(source)?,
+            // With a roster, the source has been checked already without one.
+            warnings: if roster.is_empty() { findings.located_in(source)? } else { Vec::new() },
+            identity: config.identity.clone().unwrap_or_default(),
+            directory_revision: 0,
             tenant: config.tenant(),
             holds: config.holds.unwrap_or_default(),
             licenses: config.licenses.unwrap_or_default(),

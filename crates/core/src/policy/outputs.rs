@@ -216,7 +216,8 @@ fn reviewers(
     let people =
         callers::with_role(Role::Reviewer, own.reviewers.as_deref(), config, &path, findings);
     let needed = if own.review == Mode::Second { 2 } else { 1 };
-    if people.len() < needed {
+    if people.len() < needed && !callers::may_grow(Role::Reviewer, own.reviewers.as_deref(), config)
+    {
         let why = format!("`{name}` needs {needed} reviewer(s) and has {}", people.len());
         findings.warning(&["outputs", name], why + ", so one that is held can never be accepted");
     }

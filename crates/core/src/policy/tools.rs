@@ -53,6 +53,8 @@ pub struct Tool {
     pub(crate) marks: Vec<Arc<Mark>>,
     pub(crate) reads: Reads,
     approvers: Arc<[Name]>,
+    /// The tenant asks for a passkey from `external` up.
+    is_guarded: bool,
 }
 
 impl Tool {
@@ -76,7 +78,11 @@ impl Tool {
         Terms {
             approvers: Arc::clone(&self.approvers),
             approvals: approvals(&self.config, tier),
-            proof: proof(&self.config, tier),
+            proof: if self.is_guarded && tier >= Tier::External {
+                Proof::Passkey
+            } else {
+                proof(&self.config, tier)
+            },
         }
     }
 
@@ -137,7 +143,11 @@ pub(super) fn list(config: &Config, catalog: &Catalog<'_>, findings: &mut Findin
         let listing = choose(name, &candidates, findings)?;
         listing.tool(name, catalog.tools.get(name)?, findings)
     });
-    let tools: Vec<_> = tools.collect();
+    let is_guarded = config
+        .identity
+        .iter()
+        .any(|it| it.passkey_for.contains(&crate::config::PasskeyFor::External));
+    let tools: Vec<_> = tools.map(|tool| Tool { is_guarded, ..tool }).collect();
     listings.iter().for_each(|listing| listing.check_expressions(&tools, findings));
     tools
 }
@@ -266,6 +276,7 @@ impl<'c> Listing<'c> {
             marks: Vec::new(),
             reads,
             approvers: Arc::clone(&self.approvers),
+            is_guarded: false,
         })
     }
 
@@ -323,7 +334,10 @@ fn approvers(
     let needed = tiers(tool).map(|tier| approvals(tool, tier)).max().unwrap_or_default();
     if tool.approvals == 0 {
         findings.error(&["tools", key, "approvals"], "a held call needs at least one approval");
-    } else if may_be_held && approvers.len() < usize::from(needed) {
+    } else if may_be_held
+        && approvers.len() < usize::from(needed)
+        && !super::callers::may_grow(Role::Approver, named, config)
+    {
         let there = approvers.len();
         let why = format!("a held call of `{key}` needs {needed} approver(s) and has {there}");
         findings.warning(&["tools", key], why + ", so it can never run");

@@ -120,6 +120,8 @@ pub struct AskPreview {
 pub struct Preview {
     pub base_version: u64,
     pub needs_second_owner: bool,
+    /// It waits for an owner's passkey: their own, if they are the only one.
+    pub needs_passkey: bool,
     /// Exact, from the two policies.
     pub comparison: Comparison,
     /// From the calls that were really made.

@@ -13,6 +13,9 @@ pub struct Me {
     pub actor: Actor,
     pub via: Via,
     pub roles: Vec<Role>,
+    /// Where people reach the console.
+    #[serde(rename = "publicUrl")]
+    pub public_url: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]

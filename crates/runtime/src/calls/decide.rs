@@ -5,7 +5,6 @@ use std::{sync::Arc, time::Duration};
 use ambit_core::{
     CallId, Role, Status,
     admit::{self, Decided, Refusal},
-    approval::{Consent, Proof},
     call::Call,
 };
 use serde_json::value::RawValue;
@@ -56,11 +55,11 @@ impl Caller {
             let judged = asker.judge(&snapshot, &request).await?.judged;
             let judgement = judged.judgement.clone();
             let node = self.runtime.lease.node().ok_or_else(Error::unavailable)?;
-            let (principal, consent) = (
-                self.principal(&snapshot),
-                Consent { person, seen: approval.digest, proof: Proof::Token },
-            );
+            let principal = self.principal(&snapshot);
+            let (consent, backing) =
+                self.consent_to(&snapshot.policy, person, id, approval.digest).await?;
             let receipt = self.tenant.lane.attempt(0, move |rows| {
+                admit::spend_assertion(rows, &principal, backing)?;
                 admit::approve(rows, &principal, id, &consent, &judged, node)
             });
             match receipt.await? {

@@ -266,7 +266,7 @@ impl Viewer {
                     "Approving this"
                 };
                 Some(format!(
-                    "{kind} needs a passkey, which Ambit cannot check yet. Reject it, or give the tool `proof: token`."
+                    "{kind} needs a passkey: open it in the console, or run `ambit approve {id}` for the link."
                 ))
             }
             (Status::Unknown, _) => Some(format!(

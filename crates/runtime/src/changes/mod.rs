@@ -12,7 +12,7 @@ use std::sync::Arc;
 use ambit_core::{
     ChangeId, Role,
     admit::{self, Draft},
-    approval::{Consent, Proof, Terms},
+    approval::{Proof, Terms},
     compare::Direction,
     config::Source,
     event::Sealed,
@@ -42,12 +42,17 @@ fn owners(policy: &Policy) -> Terms {
     Terms {
         approvers: people.map(|(name, _)| name.clone()).collect(),
         approvals: 1,
-        proof: Proof::Token,
+        proof: policy.proof_for_changes(),
     }
 }
 
 fn needs_second_owner(active: &Policy, direction: Direction) -> bool {
     direction == Direction::Loosens && owners(active).approvers.len() > 1
+}
+
+fn needs_passkey(active: &Policy, direction: Direction) -> bool {
+    let Terms { approvers, proof, .. } = owners(active);
+    direction == Direction::Loosens && proof == Proof::Passkey && !approvers.is_empty()
 }
 
 /// Where a change came from.
@@ -118,7 +123,8 @@ impl Caller {
             return Ok(Changed { version: active.version, changed: false, change: None, warnings });
         }
         let preview = self.tenant.quick_preview(&active, &policy).await?;
-        let (source, waits) = (self.tenant.seal_json(&source)?, preview.needs_second_owner);
+        let (source, waits) =
+            (self.tenant.seal_json(&source)?, preview.needs_second_owner || preview.needs_passkey);
         let (bytes, Origin { from_file, rolls_back_to }) = (source.bytes.len(), origin);
         let direction = preview.comparison.direction;
         let draft = Draft {
@@ -154,14 +160,16 @@ impl Caller {
             let (active, person) = self.require_person(&[Role::Owner])?;
             let source =
                 self.tenant.change_view(id, true).await?.source.ok_or_else(Error::unavailable)?;
-            let policy = load(&source).await?;
+            let policy = self.tenant.load(&source).await?;
             self.tenant.check_upstreams(&policy)?;
             let (principal, owners, loaded) =
                 (self.principal(&active), owners(&active.policy), Arc::clone(&policy));
-            let consent = Consent { person, seen: approval.digest, proof: Proof::Token };
+            let (consent, backing) =
+                self.consent_to(&active.policy, person, id, approval.digest).await?;
             self.tenant
                 .lane
                 .commit(move |rows| {
+                    admit::spend_assertion(rows, &principal, backing)?;
                     admit::approve_change(rows, &principal, id, &consent, &owners, &loaded)
                 })
                 .await?;
@@ -197,7 +205,7 @@ impl Caller {
 
     /// Loads a source, and refuses one that this caller may not make active or this node cannot run.
     async fn load_change(&self, active: &Snapshot, source: &Source) -> Result<Arc<Policy>> {
-        let policy = load(source).await?;
+        let policy = self.tenant.load(source).await?;
         self.check_reach_of_change(&active.policy, &policy).await?;
         self.tenant.check_upstreams(&policy)?;
         Ok(policy)
@@ -212,15 +220,25 @@ impl Caller {
             .upstreams
             .iter()
             .any(|(name, new)| before.config.upstreams.get(name) != Some(new));
+        let new_provider = after.identity.oidc.is_some()
+            && after.identity.oidc != before.identity.oidc
+            || after
+                .identity
+                .issuers
+                .iter()
+                .any(|(name, new)| before.identity.issuers.get(name) != Some(new));
         let appointed = after.caller_names().filter_map(|name| after.actor(name)).any(|actor| {
             after.roles(&actor).contains(&Role::FleetOperator)
                 && !before.roles(&actor).contains(&Role::FleetOperator)
         });
-        if (new_upstream || crate::sending::reaches_further(before, after) || appointed)
+        if (new_upstream
+            || crate::sending::reaches_further(before, after)
+            || new_provider
+            || appointed)
             && !self.is_on_host()
             && self.runtime.all_tenants().await?.len() > 1
         {
-            let why = "with several tenants, destinations, upstreams and fleet operators are changed only on the server's host";
+            let why = "with several tenants, destinations, issuers, upstreams and fleet operators are changed only on the server's host";
             return Err(Error::forbidden(why));
         }
         Ok(())

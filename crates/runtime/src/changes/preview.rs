@@ -53,6 +53,7 @@ impl Previewing {
         }
         let preview = self.comparison.take().map(|comparison| Preview {
             base_version: self.base_version,
+            needs_passkey: super::needs_passkey(&self.sides.before, comparison.direction),
             needs_second_owner: needs_second_owner(&self.sides.before, comparison.direction),
             comparison,
             replay: std::mem::take(&mut self.tally).finish(),
@@ -127,7 +128,7 @@ impl Caller {
     pub async fn preview(&self, request: AskPreview) -> Result<Previewing> {
         self.recorded("change.preview", None, async {
             let active = self.require_owner()?;
-            let policy = super::load(&request.source).await?;
+            let policy = self.tenant.load(&request.source).await?;
             super::check_same_tenant(&active.policy, &policy)?;
             let (principal, source) =
                 (self.principal(&active), self.tenant.seal_json(&request.source)?);

@@ -16,7 +16,6 @@ use crate::{
 };
 
 const LINK_LASTS: Span = Span::minutes(15);
-const SIGN_IN_LASTS: Span = Span::hours(12);
 
 /// What a browser is given to keep.
 pub struct SignedIn {
@@ -41,7 +40,7 @@ impl Runtime {
     pub async fn sign_in_by_link(self: &Arc<Self>, link: &str) -> Result<SignedIn> {
         let caller = self.identify_link(link).await?;
         let snapshot = caller.tenant.snapshot()?;
-        let (person, link) = (caller.actor().name().into(), caller.principal(&snapshot).via);
+        let (person, link) = (caller.actor().name().into(), caller.via());
         let spend = move |rows: &mut dyn Rows, principal: &Principal| match link {
             Via::Token(id) => {
                 admit::revoke_token(rows, &Principal { via: link, ..principal.clone() }, id)
@@ -94,10 +93,15 @@ impl Tenant {
         form: Form,
         spend: impl FnOnce(&mut dyn Rows, &Principal) -> Step<()> + Send + 'static,
     ) -> Result<SignedIn> {
-        let (actor, lasts) = (Actor::Person(person), SIGN_IN_LASTS);
+        let policy = Arc::clone(&snapshot.policy);
+        let (actor, lasts) = (Actor::Person(person.clone()), policy.identity.sign_in_lasts);
         let (secret, token) = tokens::mint(&self.name, form, actor.clone(), Some(lasts));
         let principal = Principal { actor, via: Via::Token(token.id), policy: snapshot.version };
         let expires_at = token.issued_at + lasts;
+        let spend = move |rows: &mut dyn Rows, principal: &Principal| {
+            admit::check_access(rows, &policy.identity, &person)?;
+            spend(rows, principal)
+        };
         self.admit_token(principal, token, spend).await?;
         Ok(SignedIn { secret, expires_at, lasts })
     }
@@ -134,7 +138,7 @@ impl Caller {
 
     /// Revokes the token that the caller showed.
     pub async fn sign_out(&self) -> Result<()> {
-        match self.me().via {
+        match self.via() {
             Via::Token(id) => self.revoke_token(id).await.map(drop),
             Via::Session(_) | Via::Host => Ok(()),
         }

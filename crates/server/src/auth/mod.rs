@@ -1,6 +1,9 @@
-//! The door for browsers: signing in and out. The pages themselves are the console's.
+//! The door for browsers and identity providers. The pages themselves are the console's.
 
 mod cookie;
+mod oidc;
+mod passkeys;
+mod resource;
 
 use std::sync::Arc;
 
@@ -19,6 +22,7 @@ use http::{
 use serde::Deserialize;
 
 pub use self::cookie::{browser_caller, browser_caller_for_stop};
+pub(crate) use self::resource::point_to_issuers;
 use crate::{http::read_body, rest::Refusal};
 
 const MAX_BODY_BYTES: usize = 32 << 10;
@@ -30,6 +34,14 @@ pub(crate) fn router(runtime: Arc<Runtime>) -> Router {
         .route("/auth/link", post(spend_link))
         .route("/auth/sign-out", post(sign_out))
         .route("/auth/passkeys.js", get(script))
+        .route("/auth/passkeys/challenge", post(passkeys::challenge))
+        .route("/auth/passkeys/enrol", post(passkeys::enrol))
+        .route("/auth/passkeys/sign-in", post(passkeys::sign_in))
+        .route("/auth/oidc/start", get(oidc::start))
+        .route("/auth/oidc/callback/{tenant}", get(oidc::callback))
+        .route(resource::PATH, get(resource::metadata))
+        .route(&format!("{}/mcp", resource::PATH), get(resource::metadata))
+        .route("/scim/{*path}", axum::routing::any(crate::scim::handle))
         .layer(map_response(private))
         .with_state(runtime)
 }

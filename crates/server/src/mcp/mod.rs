@@ -72,7 +72,9 @@ impl McpDoor {
         let (head, body) = request.into_parts();
         let caller = match self.identify(&head.headers).await {
             Ok(caller) => caller,
-            Err(refusal) => return refusal.response(None),
+            Err(refusal) => {
+                return crate::auth::point_to_issuers(&self.runtime, refusal.response(None));
+            }
         };
         let handled = match head.method {
             Method::POST => self.post(&caller, &head.headers, body).await,

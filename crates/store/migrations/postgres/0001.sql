@@ -239,6 +239,21 @@ CREATE TABLE tallies (
 
 CREATE TABLE legal_holds (tenant BIGINT NOT NULL, id BIGINT PRIMARY KEY, body TEXT NOT NULL);
 
+CREATE TABLE passkeys (
+  tenant BIGINT NOT NULL,
+  person TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, person)
+);
+
+CREATE TABLE directories (
+  tenant BIGINT NOT NULL,
+  part BIGINT NOT NULL,
+  revision BIGINT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, part)
+);
+
 CREATE TABLE memos (
   tenant BIGINT NOT NULL,
   key BYTEA NOT NULL,
@@ -294,4 +309,6 @@ CALL isolate('postings');
 CALL isolate('subtrees');
 CALL isolate('tallies');
 CALL isolate('legal_holds');
+CALL isolate('passkeys');
+CALL isolate('directories');
 CALL isolate('memos');

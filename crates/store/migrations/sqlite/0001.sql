@@ -240,6 +240,21 @@ CREATE TABLE tallies (
 
 CREATE TABLE legal_holds (tenant INTEGER NOT NULL, id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
 
+CREATE TABLE passkeys (
+  tenant INTEGER NOT NULL,
+  person TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, person)
+) STRICT;
+
+CREATE TABLE directories (
+  tenant INTEGER NOT NULL,
+  part INTEGER NOT NULL,
+  revision INTEGER NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, part)
+) STRICT;
+
 CREATE TABLE memos (
   tenant INTEGER NOT NULL,
   key BLOB NOT NULL,

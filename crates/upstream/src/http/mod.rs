@@ -5,6 +5,7 @@ mod client;
 mod endpoint;
 mod inbox;
 mod post;
+mod provider;
 mod session;
 
 pub(crate) use attend::attend;
@@ -12,4 +13,5 @@ pub(crate) use client::Client;
 pub(crate) use endpoint::Endpoint;
 pub use endpoint::tls_connector;
 pub(crate) use inbox::Inbox;
+pub use provider::{Grant, ask_provider, query_string};
 pub(crate) use session::Session;

@@ -28,8 +28,8 @@ const TIERS: &str = "\
 #   read, draft    run
 #   reversible     runs once the agent has a license or a waiver; until then it is held
 #   external       is held until an approver says yes
-#   irreversible   is handed over to a person. That takes a passkey, so for now such a call
-#                  cannot run at all, unless you add `proof: token` to its tool.
+#   irreversible   is handed over to a person, who takes it in the console with a passkey,
+#                  unless you add `proof: token` to its tool.
 ";
 
 const PROPOSED: &str = "\
@@ -57,7 +57,7 @@ const EXAMPLE_RULE: &str = r#"# Rules look at a call's arguments, and can only m
 "#;
 
 pub fn render(person: &str, upstreams: &[Upstream]) -> String {
-    let roles = Role::ALL.iter().filter(|role| **role != Role::FleetOperator);
+    let roles = Role::ALL.iter().filter(|role| !role.is_issued_on_host());
     let roles = roles.map(Role::to_string).collect::<Vec<_>>().join(", ");
     let has_tools = |upstream: &&Upstream| upstream.tools.iter().any(|tool| tool.proposal.is_ok());
     let grants = list(upstreams.iter().filter(has_tools).map(|up| format!("{}_*", up.name)));
