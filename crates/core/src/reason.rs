@@ -26,7 +26,7 @@ word_list! {
         NeedsApproval, PersonOnly, NoEvalRun, EvalFailing, EvalStale, DefinitionChanged,
         FleetStopped, AgentPaused, AgentQuarantined, AgentDeclined, Stopped, LedgerUnavailable,
         OutputNotAccepted, OutputOutdated, LowConfidence, Unwatched, SteppedIn,
-        NotSent, ToolError, ResultTooLarge, NoReply, Interrupted,
+        NotSent, ToolError, ResultTooLarge, NoReply, Interrupted, Erased,
     }
 }
 
@@ -67,6 +67,7 @@ impl Reason {
             Self::ToolError => "the tool reported an error",
             Self::ResultTooLarge => "the tool ran, but its result is past the size limit",
             Self::NoReply => "the call was sent, and no reply came",
+            Self::Erased => "the content of this call was erased before it could run",
             Self::Interrupted => "Ambit stopped while the call was in flight",
         }
     }

@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Actor, Digest, Key, Name, SessionId, Span, Time, Via, policy::Policy};
+use crate::{
+    Actor, Digest, Key, Name, SessionId, Span, Time, Via,
+    config::{Config, Findings},
+    near,
+    policy::Policy,
+};
 
 /// How long the vault keeps the content of calls, tasks, outputs and notes. Entries are kept for good.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -27,6 +32,28 @@ impl RetentionConfig {
     /// None is for good.
     pub fn period<'c>(&self, classes: impl IntoIterator<Item = &'c Name>) -> Option<Span> {
         classes.into_iter().filter_map(|it| self.classes.get(it)).min().copied().or(self.default)
+    }
+}
+
+/// A misspelt class would keep its content for longer than was meant.
+pub(crate) fn check(config: &Config, findings: &mut Findings) {
+    let of_facts = config.facts.values().flat_map(|fact| &fact.data);
+    let of_agents = config.agents.values().flat_map(|agent| agent.data.iter().flatten());
+    let known: Vec<_> = config
+        .tools
+        .values()
+        .flat_map(|tool| &tool.data)
+        .chain(of_facts)
+        .chain(of_agents)
+        .collect();
+    for class in config.retention.iter().flat_map(|retention| retention.classes.keys()) {
+        if !known.contains(&class) {
+            let why = format!(
+                "nothing has `{class}` under `data`{}",
+                near::hint(class, known.iter().copied())
+            );
+            findings.error(&["retention", "classes", class], why);
+        }
     }
 }
 

@@ -69,6 +69,14 @@ word_list! {
         /// Its attempts are used up.
         NeedsPerson,
         Completed,
+        /// Its subject was erased.
+        Cancelled,
+    }
+}
+
+impl TaskState {
+    pub fn is_owed(self) -> bool {
+        !matches!(self, Self::Completed | Self::Cancelled)
     }
 }
 
@@ -108,7 +116,7 @@ impl SessionState {
 
 word_list! {
     /// Why Ambit ended a session. An agent's or a person's own reason goes to the vault.
-    pub enum Ending { Stop, MissingFacts, Expired, Vanished, Interrupted, ParentEnded }
+    pub enum Ending { Stop, MissingFacts, Expired, Vanished, Interrupted, ParentEnded, Erased }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

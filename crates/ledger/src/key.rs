@@ -49,7 +49,7 @@ impl SigningKey {
         Checkpoint::signed(origin, tree, |text| self.sign_text(text))
     }
 
-    fn sign_text(&self, text: &str) -> Signature {
+    pub(crate) fn sign_text(&self, text: &str) -> Signature {
         let bytes = self.pair.sign(text.as_bytes()).as_ref().to_vec();
         Signature { name: self.verifier.name.clone(), key_id: self.verifier.id, bytes }
     }

@@ -2,6 +2,7 @@
 //!
 //! The bytes are specified in `docs/ledger-format.md`.
 
+pub mod audit;
 mod checkpoint;
 mod entry;
 pub mod export;

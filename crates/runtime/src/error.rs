@@ -48,6 +48,10 @@ pub enum Code {
     FailedCheck,
     LimitReached,
     AlreadyReviewed,
+    /// A legal hold covers it.
+    LegalHold,
+    /// The content that it needs was erased, or has expired.
+    Erased,
     TooLarge,
     InvalidPolicy,
     /// The idempotency key was used for another request.
@@ -70,6 +74,8 @@ impl Code {
             FleetStopped | AgentPaused | AgentQuarantined | AgentDeclined | NotEligible
             | AtCapacity | MissingFacts | SessionEnded | LoopDetected | WorkOwed => 409,
             FailedCheck | LimitReached | AlreadyReviewed => 409,
+            LegalHold => 409,
+            Erased => 410,
             TooLarge => 413,
             InvalidPolicy | KeyReused => 422,
             Busy | LedgerUnavailable => 503,
@@ -120,6 +126,9 @@ impl Error {
 /// The cause goes to the log, since it may name paths and hosts.
 impl From<Unavailable> for Error {
     fn from(cause: Unavailable) -> Self {
+        if cause.0 == crate::retention::ERASED {
+            return Self::new(Code::Erased, cause.0);
+        }
         tracing::error!("the store failed: {cause}");
         Self::unavailable()
     }

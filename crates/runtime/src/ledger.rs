@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
-use ambit_core::Role;
+use ambit_core::{
+    Role,
+    admit::Rows,
+    event::{Attached, Event},
+};
 use ambit_ledger::{Checkpoint, export};
 use serde_json::value::RawValue;
 
@@ -69,7 +73,15 @@ impl Caller {
 
     pub async fn export(&self) -> Result<Export> {
         self.require_to_read("ledger.export", &[Role::Auditor]).await?;
-        let (head, link) = self.tenant.checkpoint().await?;
+        let (exported, vault) = (
+            Event::LedgerExported { by: self.actor().clone(), via: self.me().via },
+            Arc::clone(&self.tenant.vault),
+        );
+        let recorded = self.tenant.lane.commit(move |batch| {
+            batch.append(&exported, Attached::default())?;
+            Ok(batch.checkpoint(vault.signing_key())?)
+        });
+        let (head, link) = recorded.await?;
         let header = Some(export::header_line(&head, &link) + "\n");
         Ok(Export { tenant: Arc::clone(&self.tenant), header, next: 0, size: head.size() })
     }

@@ -5,6 +5,7 @@
 
 mod agents;
 pub mod api;
+mod audit;
 mod caller;
 mod calls;
 mod changes;
@@ -23,6 +24,7 @@ mod opening;
 mod outputs;
 mod people;
 mod reach;
+mod retention;
 mod reviews;
 mod runtime;
 mod sending;
@@ -38,6 +40,7 @@ mod upkeep;
 mod watchers;
 
 pub use ambit_upstream::{ListKind, Listing, Notice};
+pub use audit::Package;
 pub use caller::Caller;
 pub use calls::{CallRequest, Flight, Step};
 pub use changes::{Previewing, Served};

@@ -21,7 +21,7 @@ use crate::{
 pub(crate) const READERS: &[Role] =
     &[Role::Dispatcher, Role::Operator, Role::Auditor, Role::Owner, Role::Approver];
 pub(crate) const CONTENT_READERS: &[Role] = &[Role::Dispatcher, Role::Operator, Role::Auditor];
-const MAX_SUBJECT_BYTES: usize = 512;
+pub(crate) const MAX_SUBJECT_BYTES: usize = 512;
 const MOST_SUBGROUPS: usize = 16;
 const MAX_OBJECTIVE_BYTES: usize = 64 << 10;
 
@@ -128,9 +128,12 @@ fn view(
     for seq in &task.holds {
         holds.extend(records.rows.call(*seq)?.map(|call| call.id()));
     }
-    let matter =
-        with_content.then(|| records.json(task.labels.task_id.0, task.content)).transpose()?;
+    let matter = with_content
+        .then(|| records.kept_json(task.labels.task_id.0, task.content))
+        .transpose()?
+        .flatten();
     Ok(TaskView {
+        erased: records.rows.is_erased(task.labels.task_id.0, ambit_store::Part::Content)?,
         labels: task.labels,
         state: task.state,
         matter,
@@ -165,6 +168,7 @@ impl Caller {
             Ok(TaskView {
                 labels,
                 state,
+                erased: false,
                 matter: Some(matter),
                 created_at,
                 attempts_left,

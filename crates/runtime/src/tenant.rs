@@ -49,7 +49,8 @@ pub(crate) struct Tenant {
     pub list_changes: broadcast::Sender<ListKind>,
     /// Set once this node runs the tenant's upstreams.
     pub hosting: OnceLock<Hosting>,
-    store: Arc<Store>,
+    pub expiry: tokio::sync::Mutex<crate::retention::Expiry>,
+    pub store: Arc<Store>,
     reads: Arc<Semaphore>,
     snapshot: ArcSwapOption<Snapshot>,
     loading: tokio::sync::Mutex<()>,
@@ -107,18 +108,19 @@ impl Records<'_, '_> {
         digest: Option<Digest>,
     ) -> Result<Option<String>, Unavailable> {
         let bytes = digest.map(|digest| self.open(seq, Part::Note, digest)).transpose()?.flatten();
+        if bytes.is_none() && digest.is_some() && self.rows.is_erased(seq, Part::Note)? {
+            return Ok(Some(crate::retention::ERASED_NOTE.into()));
+        }
         Ok(bytes.and_then(|bytes| String::from_utf8(bytes).ok()))
     }
 
+    /// For what cannot be done without the content. A view uses `kept_json`.
     pub fn json<T: serde::de::DeserializeOwned>(
         &mut self,
         seq: u64,
         digest: Digest,
     ) -> Result<T, Unavailable> {
-        let parsed = self
-            .open(seq, Part::Content, digest)?
-            .and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        parsed.ok_or_else(|| Unavailable(format!("the vault has lost the content of entry {seq}")))
+        self.kept_json(seq, digest)?.ok_or_else(|| Unavailable(crate::retention::ERASED.into()))
     }
 }
 
@@ -142,6 +144,7 @@ impl Tenant {
             breakers: Default::default(),
             list_changes: broadcast::Sender::new(16),
             hosting: OnceLock::new(),
+            expiry: Default::default(),
             store: Arc::clone(store),
             reads: Arc::new(Semaphore::new(READS_AT_ONCE)),
             snapshot: ArcSwapOption::empty(),

@@ -46,11 +46,18 @@ pub(crate) fn start(runtime: &Arc<Runtime>) {
             let _ = tenant.extend_index().await;
         }
     });
+    every(SWEEP_EVERY, runtime, |runtime, round| async move {
+        for tenant in in_turn(&runtime, round) {
+            let _ = tenant.expire_content().await;
+        }
+    });
     every(CHECKPOINT_EVERY, runtime, |runtime, _| async move {
         for tenant in served(&runtime) {
             let _ = checkpoint_if_grown(&tenant).await;
             if runtime.store.is_shared() {
                 let _ = tenant.learn_tokens().await;
+                // Another node may have erased one of these packets.
+                tenant.seats.write().clear();
             }
         }
     });

@@ -70,6 +70,12 @@ impl Store {
         self.driver.check_files()
     }
 
+    /// Rids the files of what has been erased, where they are Ambit's. Says whether that is done.
+    pub fn scrub_files(&self) -> Result<bool> {
+        let _turn = self.write_turn.lock();
+        self.driver.scrub_files()
+    }
+
     /// Locks the tenant's head, runs `steps` and commits. After an error the batch may or may not
     /// have been stored.
     pub fn write<T>(

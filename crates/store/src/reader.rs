@@ -125,7 +125,7 @@ impl Reader<'_> {
         to: u64,
         mut take: impl FnMut(&mut Self, &str, Option<Vec<u8>>),
     ) -> Result<()> {
-        let sql = "SELECT id, body, (SELECT sealed FROM vault v WHERE v.tenant = $1 AND v.id = e.id * 2 AND length(sealed) < 8192) \
+        let sql = "SELECT id, body, (SELECT sealed FROM vault v WHERE v.tenant = $1 AND v.id = e.id * 2 AND length(sealed) BETWEEN 1 AND 8191) \
                    FROM entries e WHERE tenant = $1 AND id >= $2 AND id < $3 AND thread IS NULL AND status IS NOT NULL ORDER BY id";
         for mut row in
             self.sql.query(sql, &values![self.tenant, self.tenant.id(from), self.tenant.id(to)])?
@@ -248,9 +248,9 @@ impl Reader<'_> {
         self.sealed_up_to(seq, part, u64::from(u32::MAX >> 1))
     }
 
-    /// None also if the item is longer than `most` bytes.
+    /// None also if the item is erased, or longer than `most` bytes.
     pub fn sealed_up_to(&mut self, seq: u64, part: Part, most: u64) -> Result<Option<Vec<u8>>> {
-        let sql = "SELECT sealed FROM vault WHERE tenant = $1 AND id = $2 AND CAST(length(sealed) AS BIGINT) <= $3";
+        let sql = "SELECT sealed FROM vault WHERE tenant = $1 AND id = $2 AND CAST(length(sealed) AS BIGINT) BETWEEN 1 AND $3";
         first(
             self.sql.query(sql, &values![self.tenant, part.id(self.tenant, seq), most]),
             Row::take,

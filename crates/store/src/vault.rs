@@ -119,7 +119,16 @@ impl Vault {
     }
 
     /// Decrypts an item, and refuses it unless it is the one that the ledger's digest names.
-    pub fn open(&self, mut item: Vec<u8>, expected: Option<Digest>) -> Result<Vec<u8>> {
+    pub fn open(&self, item: Vec<u8>, expected: Option<Digest>) -> Result<Vec<u8>> {
+        self.open_with_salt(item, expected).map(|(_, content)| content)
+    }
+
+    /// With the salt, anyone can check the content against the ledger's digest.
+    pub fn open_with_salt(
+        &self,
+        mut item: Vec<u8>,
+        expected: Option<Digest>,
+    ) -> Result<([u8; SALT_BYTES], Vec<u8>)> {
         let damaged = || fault("a vault item is damaged, or is not the one that the ledger names");
         let (header, sealed) = item.split_at_mut_checked(HEADER_BYTES).ok_or_else(damaged)?;
         let plain = self.item_key(header)?.open_in_place(only_nonce(), Aad::empty(), sealed);
@@ -127,7 +136,10 @@ impl Vault {
         if expected.is_some_and(|expected| expected != Digest::of(&[plain])) {
             return Err(damaged());
         }
-        plain.get(SALT_BYTES..).map(<[u8]>::to_vec).ok_or_else(damaged)
+        plain
+            .split_first_chunk()
+            .map(|(salt, content)| (*salt, content.to_vec()))
+            .ok_or_else(damaged)
     }
 
     /// Each item has a key of its own: one AES-GCM key is good for only four billion random nonces.

@@ -216,11 +216,12 @@ impl Ambit {
         self.post(token, &format!("/v1/calls/{call_id}/approve"), body).await
     }
 
-    /// Every entry of the ledger. The token is an auditor's.
+    /// Every entry of the ledger, but those that reading it this way adds. The token is an auditor's.
     pub async fn entries(&self, token: &str) -> Vec<Value> {
         let export = self.get(token, "/v1/ledger/export").await;
         assert_eq!(export.status, 200, "{}", export.text);
         let lines = export.text.lines().filter(|line| line.starts_with(r#"{"seq":"#));
+        let lines = lines.filter(|line| !line.contains(r#""kind":"ledger.exported""#));
         lines.map(|line| serde_json::from_str(line).unwrap()).collect()
     }
 

@@ -174,6 +174,7 @@ pub fn describe(call: &CallView) -> String {
         ("Action", Some(format!("{}{tier}{on}", action(call)))),
         ("Reason", call.reason.map(|reason| reason.to_string())),
         ("Message", call.message.clone()),
+        ("Content", call.erased.then(|| "erased".into())),
         ("Needs", terms),
         ("Approved by", (!call.approved_by.is_empty()).then(|| listed(&call.approved_by))),
         ("Taken by", call.taken_by.as_deref().map(Into::into)),

@@ -157,8 +157,15 @@ impl Entry {
     }
 }
 
-/// The file appears whole or not at all. Gives its size.
 pub async fn export(client: &Client, path: &Path) -> Result<u64> {
+    download(client.send(Method::GET, "/v1/ledger/export", Vec::new()), path).await
+}
+
+/// The file appears whole or not at all. Gives its size.
+pub async fn download(
+    request: impl Future<Output = Result<hyper::body::Incoming>>,
+    path: &Path,
+) -> Result<u64> {
     let cannot_write = || format!("cannot write {}", path.display());
     // Moving the draft into place would replace a device or a link, not write to it.
     let is_other = fs::symlink_metadata(path).is_ok_and(|found| !found.is_file());
@@ -166,7 +173,7 @@ pub async fn export(client: &Client, path: &Path) -> Result<u64> {
     let absolute = std::path::absolute(path).with_context(cannot_write)?;
     let draft = tempfile::NamedTempFile::new_in(absolute.parent().unwrap_or(&absolute));
     let mut draft = draft.with_context(cannot_write)?;
-    let mut body = client.send(Method::GET, "/v1/ledger/export", Vec::new()).await?;
+    let mut body = request.await?;
     let broken = "the export was broken off, and no file was written";
     while let Some(frame) = timeout(ANSWER_DEADLINE, body.frame()).await.context(broken)? {
         let chunk = frame.context(broken)?.into_data().unwrap_or_default();
@@ -176,13 +183,19 @@ pub async fn export(client: &Client, path: &Path) -> Result<u64> {
     Ok(draft.persist(path).with_context(cannot_write)?.metadata()?.len())
 }
 
+/// What `--key` and `--since` give.
+pub fn trusted(
+    keys: &[String],
+    since: Option<&str>,
+) -> Result<(Vec<VerifierKey>, Option<Checkpoint>)> {
+    let keys = keys.iter().map(|key| text_or_file("--key", key, parse_keys));
+    let keys = keys.collect::<Result<Vec<_>>>()?.concat();
+    Ok((keys, since.map(|it| text_or_file("--since", it, Checkpoint::from_str)).transpose()?))
+}
+
 impl Verify {
     fn run(self, out: &Output) -> Result<ExitCode> {
-        let keys = self.key.iter().map(|key| text_or_file("--key", key, parse_keys));
-        let keys = keys.collect::<Result<Vec<_>>>()?.concat();
-        let since = self.since.as_ref();
-        let since =
-            since.map(|it| text_or_file("--since", it, Checkpoint::from_str)).transpose()?;
+        let (keys, since) = trusted(&self.key, self.since.as_deref())?;
         let name = self.file.display();
         let mut file = copies::open(&self.file)?;
         if let Some(copy) = &self.stream {

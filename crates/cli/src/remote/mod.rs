@@ -2,6 +2,7 @@
 
 mod agents;
 mod apply;
+mod audit;
 mod calls;
 mod changes;
 pub mod confirm;
@@ -18,6 +19,7 @@ mod outputs;
 mod people;
 mod preview;
 mod reach;
+mod retention;
 mod reviews;
 mod sessions;
 mod stops;
@@ -113,6 +115,11 @@ pub enum Command {
     Evidence(evidence::Command),
     /// Show how sending the ledger, follow-ups and notifications is going
     Destinations(destinations::Destinations),
+    #[command(flatten)]
+    Retention(retention::Command),
+    /// Make and check a package of evidence for an auditor
+    #[command(subcommand)]
+    Audit(audit::Command),
     /// Read and check the record
     #[command(subcommand)]
     Ledger(ledger::Command),
@@ -123,6 +130,7 @@ impl Command {
         match self {
             Self::Approve(command) => return command.run(out).await,
             Self::Eval(command) => return command.run(out).await,
+            Self::Audit(command) => return command.run(out).await,
             Self::Ledger(command) => return command.run(out).await,
             Self::Reach(command) => return command.run(out).await,
             Self::Output(command) => return command.run(out).await,
@@ -138,6 +146,7 @@ impl Command {
             Self::Dismiss(command) => command.run(out).await?,
             Self::Evidence(command) => command.run(out).await?,
             Self::Destinations(command) => command.run(out).await?,
+            Self::Retention(command) => command.run(out).await?,
             Self::Holds(command) => command.run(out).await?,
             Self::Calls(command) => command.run(out).await?,
             Self::Why(command) => command.run(out).await?,

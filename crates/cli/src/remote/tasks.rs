@@ -66,12 +66,13 @@ fn show(out: &Output, task: &TaskView) -> Result<()> {
         let case = matter.and_then(|matter| matter.case.as_ref()).map(|case| {
             listed([case.id.clone(), text(&case.case_type), case.stage.clone()].iter().flatten())
         });
-        let is_owed = task.state != TaskState::Completed;
+        let is_owed = task.state.is_owed();
         out.line(format_args!("{} is {}", labels.task_id, task.state))?;
         out.line(fields([
             ("Type", Some(format!("{}, in the queue {}", labels.task_type, labels.queue))),
             ("Subject", matter.map(|matter| matter.subject.clone())),
             ("Objective", matter.map(|matter| matter.objective.clone())),
+            ("Content", task.erased.then(|| "erased".into())),
             ("Case", case),
             ("Channel", text(&labels.channel)),
             ("Sensitivity", text(&labels.sensitivity)),

@@ -88,6 +88,11 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
     ("GET /v1/activity", "", [403, 403, OWN]),
     ("GET /v1/posture", "", [403, 403, OWN]),
     ("GET /v1/graph/{id}", "", [403, 403, 404]),
+    ("POST /v1/audit/export", "{}", [403, 403, OWN]),
+    ("POST /v1/erasures", r#"{"subject":"s","reason":"r"}"#, [403, 403, OWN]),
+    ("POST /v1/legal-holds", r#"{"tenant":true,"reason":"r"}"#, [403, 403, OWN]),
+    ("GET /v1/legal-holds", "", [403, 403, OWN]),
+    ("POST /v1/legal-holds/{seq}/release", REASON, [403, 403, 404]),
     ("GET /v1/ledger", "", [403, 403, OWN]),
     ("GET /v1/ledger/key", "", [403, 403, OWN]),
     ("GET /v1/ledger/checkpoint", "", [403, 403, OWN]),
@@ -174,6 +179,7 @@ async fn every_route_gives_nothing_to_a_stranger_an_agent_a_person_without_the_r
             .replace("outputs/{id}", &format!("outputs/{}", output["outputId"].as_str().unwrap()))
             .replace("follow-ups/{id}", "follow-ups/follow_up_0")
             .replace("graph/{id}", &format!("graph/{task}"))
+            .replace("{seq}", "0")
             .replace("{day}", "2027-01-01")
             .replace("{passkey}", "passkey_1")
             .replace("{target}", "private")

@@ -6,6 +6,7 @@
 mod ask;
 mod change;
 mod decide;
+mod erase;
 mod follow;
 mod govern;
 mod guard;
@@ -24,6 +25,7 @@ mod watch;
 pub use ask::{Admission, Ask, Judged, Replay, ask};
 pub use change::*;
 pub use decide::{Decided, approve, cancel, reject, resolve};
+pub use erase::{Works, cancel_for_erasure};
 pub use follow::{OUTBOX, assign_follow_up, dismiss_follow_up, expire_follow_up, follow};
 pub use govern::*;
 pub use notes::*;

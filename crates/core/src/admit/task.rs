@@ -253,6 +253,22 @@ pub fn revoke_session(rows: &mut dyn Rows, id: SessionId) -> Step<()> {
     Ok(())
 }
 
+/// For an erasure: its sessions end and lose their tokens. Says whether it was still owed.
+pub(super) fn cancel_task(rows: &mut dyn Rows, id: TaskId) -> Step<bool> {
+    let task = rows.task(&id)?.ok_or(Refusal::NoSuch("task"))?;
+    for id in &task.sessions {
+        let session = current_session(rows, *id)?;
+        if session.state.is_open() {
+            close(rows, session, SessionState::Stopped, Close::ByAmbit(Ending::Erased))?;
+        }
+        revoke_session(rows, *id)?;
+    }
+    if let Some(task) = rows.task(&id)?.filter(|task| task.state.is_owed()) {
+        move_task(rows, task, TaskState::Cancelled)?;
+    }
+    Ok(task.state.is_owed())
+}
+
 /// Ends a session whose packet could not be made.
 pub fn abandon_session(
     rows: &mut dyn Rows,

@@ -80,6 +80,7 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
         ceilings: _,
         outputs: _,
         sampling: _,
+        retention,
         people: _,
         services: _,
         agents: _,
@@ -114,6 +115,20 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
         before.config.contracts.clone().unwrap_or_default(),
     );
     found.members("contracts.require", &old.require, &require, Direction::Tightens);
+    // Less time destroys evidence, and more keeps people's data for longer.
+    let (new, old) = (
+        retention.clone().unwrap_or_default(),
+        before.config.retention.clone().unwrap_or_default(),
+    );
+    found.changed("retention.default", &old.default, &new.default, Direction::Loosens);
+    for (class, old, new) in paired(&old.classes, &new.classes) {
+        found.changed(
+            &format!("retention.classes.{class}"),
+            &old.copied(),
+            &new.copied(),
+            Direction::Loosens,
+        );
+    }
     work::compare(&mut found, before, after);
     outputs::compare(&mut found, before, after);
     destinations::compare(&mut found, before, after);

@@ -50,6 +50,8 @@ pub struct Config {
     pub stops: Option<StopsConfig>,
     #[serde(deserialize_with = "stated")]
     pub contracts: Option<ContractsConfig>,
+    #[serde(deserialize_with = "stated")]
+    pub retention: Option<crate::retention::RetentionConfig>,
     /// How people sign in, and whose JWTs are trusted.
     #[serde(deserialize_with = "stated")]
     pub identity: Option<super::IdentityConfig>,

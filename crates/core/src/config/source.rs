@@ -109,6 +109,7 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
         ceilings,
         outputs,
         sampling,
+        retention,
     } = shared;
     if tenant.is_some()
         || !include.is_empty()
@@ -119,6 +120,7 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
         || identity.is_some()
         || ceilings.is_some()
         || sampling.is_some()
+        || retention.is_some()
     {
         let why = "an included file cannot set `tenant`, `include`, or settings for the whole tenant such as `holds`";
         findings.error(&["include", name], why);

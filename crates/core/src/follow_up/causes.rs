@@ -190,7 +190,7 @@ fn task_moved(task: TaskId, state: TaskState, by_person: bool) -> Option<Effect>
         }
         TaskState::Waiting => Some(Effect::Restate(word(task), word(state))),
         TaskState::Queued if !by_person => None,
-        TaskState::Queued | TaskState::Running | TaskState::Completed => {
+        TaskState::Queued | TaskState::Running | TaskState::Completed | TaskState::Cancelled => {
             Some(Effect::Close(word(task)))
         }
     }

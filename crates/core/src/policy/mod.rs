@@ -86,6 +86,7 @@ impl Policy {
         let lock = source.read_lock()?;
         let mut findings = Findings::default();
         check_settings(&config, &mut findings);
+        crate::retention::check(&config, &mut findings);
         identity::check(&config, &mut findings);
         upstreams::check(&config, &mut findings);
         destinations::check(&config, &mut findings);

@@ -94,6 +94,8 @@ pub struct CallView {
     pub lookups: Vec<LookupView>,
     /// What a person can do about it. Never given to an agent.
     pub advice: Option<String>,
+    /// Its content has been erased, or has expired.
+    pub erased: bool,
     /// For those who may see them. Lists leave out any over 64 KiB.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Object>)]
@@ -117,7 +119,7 @@ pub struct LookupView {
     pub tool: String,
     #[schema(value_type = Object)]
     pub arguments: Box<RawValue>,
-    /// What a fact's `result` was.
+    /// What a fact's `result` was. If the lookup is erased, this and its arguments are null.
     pub result: Option<serde_json::Value>,
 }
 

@@ -8,6 +8,7 @@ mod follow_ups;
 mod govern;
 mod outputs;
 mod people;
+mod retention;
 mod reviews;
 mod tasks;
 
@@ -19,6 +20,7 @@ pub use follow_ups::*;
 pub use govern::*;
 pub use outputs::*;
 pub use people::*;
+pub use retention::*;
 pub use reviews::*;
 use serde::{Deserialize, Serialize};
 pub use tasks::*;

@@ -69,6 +69,8 @@ pub struct OutputView {
     /// For its author, its reviewers and verifiers, and auditors.
     #[serde(flatten)]
     pub body: Option<OutputBody>,
+    /// Its content has been erased, or has expired.
+    pub erased: bool,
     /// Never given to an agent.
     pub review: Option<ReviewView>,
     pub verifications: Vec<VerificationView>,

@@ -34,6 +34,8 @@ pub struct TaskView {
     /// For dispatchers, operators and auditors.
     #[serde(flatten)]
     pub matter: Option<Matter>,
+    /// Its content has been erased, or has expired.
+    pub erased: bool,
     pub created_at: Time,
     pub attempts_left: u32,
     /// Oldest first, children too. Empty in lists.

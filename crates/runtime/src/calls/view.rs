@@ -108,8 +108,14 @@ pub(super) fn stored_answer(
     call: &Call,
 ) -> Result<Answer, Unavailable> {
     let kept = call.ended.as_ref().filter(|ended| ended.kept).and_then(|ended| ended.result);
-    let reply = kept.map(|digest| records.json(call.status_seq, digest)).transpose()?;
-    Ok(answer(call, stored_note(records, call)?, reply))
+    let reply = kept.map(|digest| records.kept_json(call.status_seq, digest)).transpose()?;
+    let is_erased = matches!(reply, Some(None));
+    let mut answer = answer(call, stored_note(records, call)?, reply.flatten());
+    if is_erased {
+        let before = answer.decision.message.map(|it| it + " ").unwrap_or_default();
+        answer.decision.message = Some(before + "Its result has been erased.");
+    }
+    Ok(answer)
 }
 
 /// What the active policy asks for to approve this call, if it still lists its tool.
@@ -241,6 +247,7 @@ impl Viewer {
                 Vec::new()
             },
             advice: self.advice(call).filter(|_| !for_agent),
+            erased: records.rows.is_erased(asked.call.seq, Part::Content)?,
             arguments,
             result,
             error,
@@ -284,7 +291,13 @@ fn lookups(records: &mut Records<'_, '_>, call: &Call) -> Result<Vec<LookupView>
     let mut views = Vec::new();
     for id in call.evidence.iter().chain(&call.evidence_after) {
         let Some(lookup) = records.rows.call(id.seq)? else { continue };
-        let OpenedCall { name, arguments, .. } = records.json(id.seq, lookup.asked.digest)?;
+        let (name, arguments) = match records.kept_json(id.seq, lookup.asked.digest)? {
+            Some(OpenedCall { name, arguments, .. }) => (name, arguments),
+            None => (
+                format!("{} (erased)", lookup.asked.target.tool.as_deref().unwrap_or_default()),
+                RawValue::NULL.to_owned(),
+            ),
+        };
         let result = stored_answer(records, &lookup)?.result;
         let result = result.and_then(|result| ambit_core::judge::result_value(result.get()));
         views.push(LookupView {

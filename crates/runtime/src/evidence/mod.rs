@@ -5,6 +5,7 @@ mod posture;
 mod search;
 
 use ambit_core::{Key, Role};
+pub(crate) use search::{event_view, positions};
 
 use crate::{Result, tenant::Tenant};
 

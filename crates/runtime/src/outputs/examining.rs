@@ -52,6 +52,9 @@ fn cite_call(
     let (Some(digest), Some(source)) = (kept, call.asked.target.tool.clone()) else {
         return Ok(Err("its result was not kept; outside a task its tool needs `keep_result`"));
     };
+    if records.rows.is_erased(id.seq, ambit_store::Part::Content)? {
+        return Ok(Err("its content has been erased"));
+    }
     let result = judge::result_value(records.json::<Box<RawValue>>(call.status_seq, digest)?.get());
     let part = result.and_then(|it| it.pointer(pointer.as_deref().unwrap_or_default()).cloned());
     let Some(value) = part else { return Ok(Err("its result has no such part")) };

@@ -30,8 +30,10 @@ impl Viewer {
         with_content: bool,
     ) -> Result<DecisionRecord, Unavailable> {
         let made = &output.made;
-        let said: Option<Said> =
-            with_content.then(|| records.json(output.id().0, made.content)).transpose()?;
+        let said: Option<Said> = with_content
+            .then(|| records.kept_json(output.id().0, made.content))
+            .transpose()?
+            .flatten();
         let mut effects = Vec::new();
         for id in &output.used_by {
             effects.extend(records.rows.call(id.seq)?.map(|call| Effect {

@@ -59,7 +59,12 @@ impl Caller {
                     return denial(Reason::OutputNotAccepted, why);
                 }
             };
-        let (author, said) = self.author_and_text(&output).await?;
+        let (author, said) = match self.author_and_text(&output).await {
+            Err(error) if error.code == crate::Code::Erased => {
+                return denial(Reason::OutputNotAccepted, format!("{} is erased", output.id()));
+            }
+            opened => opened?,
+        };
         let (checks, lookups) = author.examine(snapshot, wanted, &said, Occasion::Relying).await?;
         judged.evidence.extend(lookups);
         if let Some(failed) = checks.iter().find(|check| Check::blocks(check)) {

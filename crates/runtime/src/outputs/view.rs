@@ -76,13 +76,14 @@ impl Viewer {
         let opinions =
             || review.iter().flat_map(|review| &review.given).map(|given| &given.opinion);
         let mut body = None;
-        if entitled {
+        let erased = records.rows.is_erased(output.id().0, ambit_store::Part::Content)?;
+        if entitled && !erased {
             let original: Said = records.json(output.id().0, made.content)?;
             let edit =
-                output.is_edited().then(|| records.json(output.text.seq, output.text.digest));
+                output.is_edited().then(|| records.kept_json(output.text.seq, output.text.digest));
             let editor =
                 opinions().rfind(|it| it.outcome == Outcome::Edited).map(|it| it.by.clone());
-            body = Some(self.body(output, original, edit.transpose()?, editor));
+            body = Some(self.body(output, original, edit.transpose()?.flatten(), editor));
         }
         let mut verifications = Vec::new();
         for given in &output.verifications {
@@ -107,7 +108,11 @@ impl Viewer {
             band: made.band,
             band_reason: made.band_reason,
             score: made.score.filter(|_| made.calibrated),
-            message: message(output, body.as_ref(), last_reason),
+            message: match erased {
+                true => format!("It is {}, and its content has been erased.", output.state),
+                false => message(output, body.as_ref(), last_reason),
+            },
+            erased,
             author: made.by.clone(),
             session_id: made.session,
             task_id: made.task.as_ref().map(|task| task.task_id),

@@ -90,7 +90,12 @@ impl Caller {
     pub async fn session_packet(&self, id: SessionId) -> Result<SignedPacket> {
         self.recorded("session.packet", None, async {
             let session = self.reachable_session(id, &[Role::Dispatcher, Role::Auditor]).await?;
-            let seat = self.tenant.seat(id).await?.ok_or(Refusal::NoSuch("packet"))?;
+            // Not from this node's cache, since another may have erased it.
+            let seat = self
+                .tenant
+                .read(move |records| records.seat(id))
+                .await?
+                .ok_or(Refusal::NoSuch("packet"))?;
             self.runtime.sign_packet(&self.tenant.name, (*seat.packet).clone(), session.opened_at)
         })
         .await

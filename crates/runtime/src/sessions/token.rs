@@ -55,7 +55,10 @@ impl Tenant {
         let kept = self.seats.read().get(&id).filter(|seat| seat.token == token).cloned();
         match kept {
             Some(seat) => Ok(Some(seat)),
-            None => Ok(self.read_seat(id).await?.filter(|seat| seat.token == token)),
+            None => match self.read_seat(id).await {
+                Err(error) if error.code == crate::Code::Erased => Ok(None),
+                seat => Ok(seat?.filter(|seat| seat.token == token)),
+            },
         }
     }
 

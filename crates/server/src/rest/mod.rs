@@ -16,6 +16,7 @@ mod openapi;
 mod outputs;
 mod people;
 mod refusal;
+mod retention;
 mod reviews;
 mod sessions;
 mod stops;
@@ -146,6 +147,11 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(guarded("activity.read", routes!(evidence::get_activity)))
         .routes(guarded("posture.read", routes!(evidence::get_posture)))
         .routes(guarded("graph.read", routes!(evidence::get_graph)))
+        .routes(guarded("audit.export", routes!(retention::export_audit)))
+        .routes(guarded("subject.erase", routes!(retention::erase)))
+        .routes(guarded("legal_hold.place", routes!(retention::place_legal_hold)))
+        .routes(guarded("legal_hold.list", routes!(retention::list_legal_holds)))
+        .routes(guarded("legal_hold.release", routes!(retention::release_legal_hold)))
         .routes(guarded("ledger.read", routes!(ledger::list_entries)))
         .routes(guarded("ledger.key", routes!(ledger::get_ledger_key)))
         .routes(guarded("ledger.checkpoint", routes!(ledger::get_checkpoint)))

@@ -47,6 +47,13 @@ impl Driver {
         }
     }
 
+    pub fn scrub_files(&self) -> Result<bool> {
+        match self {
+            Self::Sqlite(database) => database.empty_log(),
+            Self::Postgres(_) => Ok(false),
+        }
+    }
+
     pub fn is_shared(&self) -> bool {
         !matches!(self, Self::Sqlite(_))
     }

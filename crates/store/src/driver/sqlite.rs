@@ -46,6 +46,14 @@ impl Database {
         if verdict == "ok" { Ok(()) } else { Err(fault(format!("the file is damaged: {verdict}"))) }
     }
 
+    /// Folds the log into the file and empties it. False if a long read still needs its old pages.
+    pub fn empty_log(&self) -> Result<bool> {
+        let connection = self.connect()?.connection;
+        connection.busy_timeout(Duration::from_secs(1)).map_err(fault)?;
+        let is_busy = connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+        is_busy.map(|is_busy: bool| !is_busy).map_err(fault)
+    }
+
     /// SQLite would go on committing to a deleted file, and all of it would be lost.
     fn check_present(&self) -> Result<()> {
         if self.path.metadata().is_ok_and(|file| file.ino() == self.inode) {
@@ -59,6 +67,8 @@ fn connect(path: &Path, flags: OpenFlags) -> rusqlite::Result<Connection> {
     let connection = Connection::open_with_flags(path, flags)?;
     connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(64);
+    // Always, since a page that was split without it would keep copies of what is erased later.
+    connection.pragma_update(None, "secure_delete", true)?;
     connection.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA wal_autocheckpoint = 4000;",
     )?;

@@ -168,7 +168,11 @@ impl Describer {
         for owner in owners.iter().filter(|owner| owner.position < seq && depth > 0) {
             let start = self.start(rows, owner.position, depth - 1)?;
             if start.has(Facet::Owner, owner.id) {
-                let passed = start.0.iter().filter(|(facet, _)| facet.passes_from(owner.word));
+                // One call of a plan is not about all of the plan's subjects.
+                let has_subject = facets.all(Facet::Subject).next().is_some();
+                let passed = start.0.iter().filter(|(facet, _)| {
+                    facet.passes_from(owner.word) && !(has_subject && *facet == Facet::Subject)
+                });
                 passed.for_each(|(facet, value)| facets.add(*facet, value, Some(value)));
             }
         }

@@ -5,7 +5,20 @@ use std::{collections::HashMap, ops::Range};
 use ambit_ledger::{Hash, proof};
 
 use super::block::{Block, SMALLEST};
-use crate::{Reader, Result, fault};
+use crate::{
+    Reader, Result, fault,
+    sql::{first, values},
+    tables::seq_of,
+};
+
+impl Reader<'_> {
+    /// The size and the text of the first checkpoint that signs the entry at `seq`.
+    pub fn checkpoint_after(&mut self, seq: u64) -> Result<Option<(u64, String)>> {
+        let sql = "SELECT id, note FROM checkpoints WHERE tenant = $1 AND id > $2 AND id <= $3 ORDER BY id LIMIT 1";
+        let range = values![self.tenant, self.tenant.id(seq), self.tenant.id(u64::MAX)];
+        first(self.sql.query(sql, &range), |row| Ok((seq_of(row.take()?), row.take()?)))
+    }
+}
 
 /// Makes proofs in the tree of one size. Those of neighbouring entries share their work.
 pub struct Prover {
