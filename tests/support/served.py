@@ -66,14 +66,16 @@ def serve(
     data: Path | None = None,
     arguments: Sequence[str] = (),
     variables: Mapping[str, str] = {},
+    port: int = 0,
 ) -> Iterator[Served]:
-    """Writes the policy into the folder, and serves it on a free loopback port."""
+    """Writes the policy into the folder, and serves it on a loopback port: by default a free one."""
     data = data or folder / "data"
     env = environment(data) | dict(variables)
     (folder / "ambit.yaml").write_text(json.dumps(policy, indent=1))
     if data.exists():
         # Only a tenant's first `serve` writes the lock.
         subprocess.run([binary, "lock"], cwd=folder, env=env, stdout=subprocess.DEVNULL, check=True)
-    command = [binary, "serve", "--json", "--log", "warn", "--listen", "127.0.0.1:0", *arguments]
+    address = f"127.0.0.1:{port}"
+    command = [binary, "serve", "--json", "--log", "warn", "--listen", address, *arguments]
     with running(command, cwd=folder, env=env) as process:
         yield Served(binary, data, json.loads(read_line(process))["url"], process.pid)

@@ -205,7 +205,11 @@ impl Verify {
             ensure!(since.is_none(), "--since goes with an export, and {name} is a stream's copy");
             return copies::verify(out, (file, &self.file), &keys);
         }
-        let verdict = ambit_ledger::verify(file, &keys, since.as_ref());
+        let mut audit = super::signatures::Audit::of(file);
+        let verdict =
+            ambit_ledger::verify(std::io::BufReader::new(&mut audit), &keys, since.as_ref());
+        let passkeys = verdict.is_ok().then(|| audit.finish());
+        let is_sound = passkeys.as_ref().is_some_and(|it| it.problems.is_empty());
         let (mut data, text) = match &verdict {
             Ok(whole) => {
                 let entries = whole.entries;
@@ -214,9 +218,13 @@ impl Verify {
             }
             Err(broken) => (json!(broken), format!("{name} does NOT verify: {broken}")),
         };
-        data["verified"] = verdict.is_ok().into();
+        (data["verified"], data["passkeys"]) = (is_sound.into(), json!(passkeys));
         out.show(&data, || {
             out.line(safe(&text))?;
+            passkeys
+                .iter()
+                .flat_map(super::signatures::describe)
+                .try_for_each(|it| out.line(it))?;
             match (verdict.is_ok(), &since) {
                 (false, _) => Ok(()),
                 (true, Some(since)) => out
@@ -226,7 +234,7 @@ impl Verify {
                 }
             }
         })?;
-        Ok(exit_code(verdict.is_ok()))
+        Ok(exit_code(is_sound))
     }
 }
 

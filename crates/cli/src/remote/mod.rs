@@ -22,6 +22,7 @@ mod reach;
 mod retention;
 mod reviews;
 mod sessions;
+mod signatures;
 mod stops;
 mod tasks;
 pub mod words;

@@ -33,28 +33,15 @@ pub struct Approval {
 
 /// `lines` are those of an export, in order.
 pub fn audit<E>(lines: impl Iterator<Item = Result<String, E>>) -> Result<Audited, E> {
-    const MARKS: [&str; 4] = ["passkey", "call.approved", "policy.changed", "\\u"];
     let mut auditor = Auditor::default();
     for line in lines {
-        let line = line?;
-        // Most entries have nothing to do with this, and parsing them is most of the cost.
-        if !line.starts_with(r#"{"seq":"#) || !MARKS.iter().any(|mark| line.contains(mark)) {
-            continue;
-        }
-        match serde_json::from_str::<Entry>(&line) {
-            Ok(Entry { seq, event, .. }) => {
-                if let Err(why) = auditor.read(seq, event) {
-                    auditor.found.problems.push(format!("entry {seq}: {why}"));
-                }
-            }
-            Err(error) => auditor.found.problems.push(format!("an entry cannot be read: {error}")),
-        }
+        auditor.read_line(&line?);
     }
-    Ok(auditor.found)
+    Ok(auditor.finish())
 }
 
 #[derive(Default)]
-struct Auditor {
+pub struct Auditor {
     keys: HashMap<(Name, PasskeyId), PublicKey>,
     challenges: HashSet<Digest>,
     /// By person and what it is about: signatures that no approval has drawn on yet.
@@ -66,6 +53,25 @@ struct Auditor {
 }
 
 impl Auditor {
+    pub fn read_line(&mut self, line: &str) {
+        // Most entries have nothing to do with this, and parsing them is most of the cost.
+        const MARKS: [&str; 4] = ["passkey", "call.approved", "policy.changed", "\\u"];
+        if !line.starts_with(r#"{"seq":"#) || !MARKS.iter().any(|mark| line.contains(mark)) {
+            return;
+        }
+        let read = match serde_json::from_str::<Entry>(line) {
+            Ok(Entry { seq, event, .. }) => {
+                self.read(seq, event).map_err(|why| format!("entry {seq}: {why}"))
+            }
+            Err(error) => Err(format!("an entry cannot be read: {error}")),
+        };
+        self.found.problems.extend(read.err());
+    }
+
+    pub fn finish(self) -> Audited {
+        self.found
+    }
+
     fn read(&mut self, seq: u64, event: Event) -> Result<(), String> {
         match event {
             Event::PasskeyEnrolled { passkey, key, .. } if passkey != key.id() => {

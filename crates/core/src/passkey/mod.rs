@@ -7,7 +7,7 @@ mod audit;
 
 use std::{fmt, str::FromStr};
 
-pub use audit::{Approval, Audited, audit};
+pub use audit::{Approval, Audited, Auditor, audit};
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD as BASE64};
 use rustls_pki_types::{SignatureVerificationAlgorithm, SubjectPublicKeyInfoDer};
 use serde::{Deserialize, Serialize};

@@ -4,14 +4,10 @@ use std::{collections::BTreeMap, time::Duration};
 
 use ambit_core::policy::is_private_url;
 use base64::{Engine, prelude::BASE64_STANDARD};
-use bytes::Bytes;
 use http::{
-    HeaderValue, Method, Request,
+    HeaderMap, HeaderValue, Method,
     header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE},
 };
-use http_body_util::{BodyExt, Full, Limited};
-use hyper::client::conn::http1;
-use hyper_util::rt::TokioIo;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::de::DeserializeOwned;
 
@@ -50,10 +46,9 @@ pub async fn ask_provider<T: DeserializeOwned>(
     let mut secrets = Secrets::default();
     let unusable = |error: crate::SetupError| Fault::new(error.to_string());
     let endpoint = Endpoint::resolve(url, &BTreeMap::new(), &mut secrets).map_err(unusable)?;
-    let mut request = Request::new(Full::<Bytes>::default());
-    (*request.uri_mut(), *request.headers_mut()) =
-        (endpoint.target.clone(), endpoint.headers.clone());
-    request.headers_mut().insert(ACCEPT, HeaderValue::from_static("application/json"));
+    let mut headers =
+        HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static("application/json"))]);
+    let (mut method, mut body) = (Method::GET, String::new());
     if let Some(Grant { fields, client_id, client_secret }) = grant {
         let mut fields = fields.to_vec();
         match client_secret {
@@ -62,24 +57,18 @@ pub async fn ask_provider<T: DeserializeOwned>(
                 let pair = format!("{}:{}", escaped(client_id), escaped(&secret));
                 let basic = format!("Basic {}", BASE64_STANDARD.encode(pair));
                 secrets.hide(&basic);
-                request.headers_mut().extend(basic.parse().ok().map(|it| (AUTHORIZATION, it)));
+                headers.extend(basic.parse().ok().map(|it| (AUTHORIZATION, it)));
             }
             None => fields.push(("client_id", client_id)),
         }
         let form = HeaderValue::from_static("application/x-www-form-urlencoded");
-        request.headers_mut().insert(CONTENT_TYPE, form);
-        (*request.method_mut(), *request.body_mut()) = (Method::POST, query_string(&fields).into());
+        headers.insert(CONTENT_TYPE, form);
+        (method, body) = (Method::POST, query_string(&fields));
     }
-    let exchange = async {
-        let (mut sender, driver) =
-            http1::handshake(TokioIo::new(endpoint.connect().await?)).await?;
-        tokio::spawn(driver);
-        let (head, body) = sender.send_request(request).await?.into_parts();
-        let body = Limited::new(body, MAX_ANSWER_BYTES).collect().await?.to_bytes();
-        Ok::<_, Box<dyn std::error::Error + Send + Sync>>((head.status, body))
-    };
+    let exchange = endpoint.send_once(method, headers, body, MAX_ANSWER_BYTES);
     let answer = tokio::time::timeout(DEADLINE, exchange).await.map_err(|_| Fault::timed_out())?;
-    let (status, body) = answer.map_err(|error| secrets.fault("it could not be reached", error))?;
+    let answer = answer.map_err(|error| secrets.fault("it could not be reached", error))?;
+    let (status, body) = (answer.status(), answer.into_body());
     if !status.is_success() {
         return Err(secrets.fault(format!("it answered {status}"), String::from_utf8_lossy(&body)));
     }
