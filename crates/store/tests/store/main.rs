@@ -22,5 +22,6 @@ macro_rules! on_both {
 
 mod connecting;
 mod copies;
+mod index;
 mod place;
 mod rows;
