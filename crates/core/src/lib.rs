@@ -35,6 +35,7 @@ pub mod review;
 mod shape;
 pub mod stop;
 pub mod task;
+pub mod text;
 mod tier;
 mod time;
 pub mod tool;

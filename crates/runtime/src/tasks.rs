@@ -194,11 +194,16 @@ impl Caller {
             .has_any(&self.require_to_read("task.list", READERS).await?.policy, CONTENT_READERS);
         let (cursor, limit) = paging(filter.cursor.as_deref(), filter.limit)?;
         let read = self.tenant.read(move |records| {
-            let tasks = records.rows.tasks(filter.state, cursor.unwrap_or(0), limit)?;
+            let tasks = match filter.newest {
+                true => {
+                    records.rows.latest_tasks(filter.state, cursor.unwrap_or(1 << 62), limit)?
+                }
+                false => records.rows.tasks(filter.state, cursor.unwrap_or(0), limit)?,
+            };
             let next = tasks
                 .last()
                 .filter(|_| tasks.len() as u64 == limit)
-                .map(|last| (last.labels.task_id.0 + 1).to_string());
+                .map(|last| (last.labels.task_id.0 + u64::from(!filter.newest)).to_string());
             let items = tasks.into_iter().map(|task| view(records, task, with_content, false));
             Ok(Page { items: items.collect::<Result<_, _>>()?, next })
         });

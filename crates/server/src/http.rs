@@ -20,7 +20,8 @@ pub(crate) fn bearer(headers: &HeaderMap) -> Option<&str> {
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
 }
 
-pub(crate) async fn read_body<B>(mut body: B, limit: usize) -> Result<Bytes, Error>
+/// At most `limit` bytes of it, within a minute.
+pub async fn read_body<B>(mut body: B, limit: usize) -> Result<Bytes, Error>
 where
     B: Body<Data = Bytes, Error: std::error::Error + Send + Sync + 'static> + Unpin,
 {

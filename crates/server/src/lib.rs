@@ -9,6 +9,7 @@ mod scim;
 mod settings;
 mod site;
 
+pub use self::http::read_body;
 pub use auth::{browser_caller, browser_caller_for_stop};
 pub use listener::Listener;
 pub use rest::ProblemDetails;

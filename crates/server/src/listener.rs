@@ -47,6 +47,7 @@ pub struct Listener {
     tls: Option<TlsAcceptor>,
     site: Site,
     max_request_bytes: usize,
+    pages: Router,
 }
 
 impl Listener {
@@ -56,7 +57,18 @@ impl Listener {
         let cannot_bind = |error| StartError::Bind(address, error);
         let socket = TcpListener::bind(address).await.map_err(cannot_bind)?;
         site.address = socket.local_addr().map_err(cannot_bind)?;
-        Ok(Self { socket, tls, site, max_request_bytes: settings.max_request_bytes })
+        Ok(Self {
+            socket,
+            tls,
+            site,
+            max_request_bytes: settings.max_request_bytes,
+            pages: Router::new(),
+        })
+    }
+
+    /// Serves these too. Their fallback answers a browser that asks for an unknown address.
+    pub fn with_pages(self, pages: Router) -> Self {
+        Self { pages, ..self }
     }
 
     /// Where a program on this host reaches it.
@@ -71,12 +83,12 @@ impl Listener {
 
     /// Serves until `stop` resolves, then shuts the runtime down and lets open requests finish.
     pub async fn serve(self, runtime: Arc<Runtime>, stop: impl Future<Output = ()>) {
-        let Self { socket, tls, site, max_request_bytes } = self;
+        let Self { socket, tls, site, max_request_bytes, pages } = self;
         let doors = Arc::new(Doors {
             site,
             tls,
             mcp: McpDoor::new(runtime.clone(), max_request_bytes),
-            rest: TowerToHyperService::new(rest::router(runtime.clone(), max_request_bytes)),
+            rest: TowerToHyperService::new(rest::router(runtime.clone(), max_request_bytes, pages)),
         });
         let (closing, _) = watch::channel(());
         // Accepting goes on while calls drain, so that a stop can still be made.

@@ -41,6 +41,26 @@ impl Reader<'_> {
         each(rows, Row::json)
     }
 
+    /// Newest first, among those before `to`.
+    pub fn latest_tasks(
+        &mut self,
+        state: Option<TaskState>,
+        to: u64,
+        limit: u64,
+    ) -> Result<Vec<Task>> {
+        let rows = match state {
+            None => {
+                let sql = "SELECT body FROM tasks WHERE tenant = $1 AND task < $2 ORDER BY task DESC LIMIT $3";
+                self.sql.query(sql, &values![self.tenant, to, limit])
+            }
+            Some(state) => {
+                let sql = "SELECT body FROM tasks WHERE tenant = $1 AND task < $2 AND state = $4 ORDER BY task DESC LIMIT $3";
+                self.sql.query(sql, &values![self.tenant, to, limit, state.to_string()])
+            }
+        };
+        each(rows, Row::json)
+    }
+
     /// Oldest first, from `from` on.
     pub fn queued_tasks(&mut self, types: &[Name], from: u64, limit: u64) -> Result<Vec<TaskId>> {
         let sql = "SELECT task FROM tasks WHERE tenant = $1 AND state = 'queued' AND task_type = $2 AND task >= $3 ORDER BY task LIMIT $4";

@@ -17,6 +17,7 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
     ("GET /v1/calls", "", [OWN, OWN, OWN]),
     ("GET /v1/calls/{id}", "", [404, 404, 404]),
     ("GET /v1/calls/{id}/why", "", [403, 403, 404]),
+    ("POST /v1/simulations", r#"{"callId":"CALL"}"#, [403, 403, 404]),
     ("POST /v1/calls/{id}/approve", r#"{"digest":"DIGEST"}"#, [403, 403, 404]),
     ("POST /v1/calls/{id}/reject", REASON, [403, 403, 404]),
     ("POST /v1/calls/{id}/resolve", r#"{"outcome":"failed","reason":"r"}"#, [403, 403, 404]),

@@ -116,6 +116,7 @@ pub struct CallView {
 pub struct LookupView {
     pub call_id: CallId,
     pub status: Status,
+    pub at: Time,
     pub tool: String,
     #[schema(value_type = Object)]
     pub arguments: Box<RawValue>,
@@ -166,6 +167,10 @@ pub struct Moment {
     pub seq: u64,
     pub at: Time,
     pub kind: String,
+    /// Who asked, approved or ended it.
+    pub by: Option<Actor>,
+    /// The status that this entry gave it.
+    pub status: Option<Status>,
     pub detail: String,
 }
 

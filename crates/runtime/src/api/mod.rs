@@ -10,6 +10,7 @@ mod outputs;
 mod people;
 mod retention;
 mod reviews;
+mod simulation;
 mod tasks;
 
 pub use agents::*;
@@ -23,6 +24,7 @@ pub use people::*;
 pub use retention::*;
 pub use reviews::*;
 use serde::{Deserialize, Serialize};
+pub use simulation::*;
 pub use tasks::*;
 use utoipa::ToSchema;
 

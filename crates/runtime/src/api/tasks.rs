@@ -52,6 +52,9 @@ pub struct TaskView {
 #[into_params(parameter_in = Query)]
 pub struct TaskFilter {
     pub state: Option<TaskState>,
+    /// Newest first, instead.
+    #[serde(default)]
+    pub newest: bool,
     pub cursor: Option<String>,
     /// From 1 to 500. Default: 50.
     pub limit: Option<u32>,

@@ -6,6 +6,7 @@ use ambit_core::{
     CallId, Role, Status,
     admit::{self, Decided, Refusal},
     call::Call,
+    event::Asked,
 };
 use serde_json::value::RawValue;
 
@@ -98,7 +99,12 @@ impl Caller {
         if status != Status::Held {
             return Err(Refusal::CallIs(status).into());
         }
-        let digest = asked.digest;
+        let (asker, request) = self.stored_request(&asked).await?;
+        Ok((asker, Arc::new(request)))
+    }
+
+    pub(super) async fn stored_request(&self, asked: &Asked) -> Result<(Caller, CallRequest)> {
+        let (id, digest) = (asked.call, asked.digest);
         let stored: OpenedCall =
             self.tenant.read(move |records| records.json(id.seq, digest)).await?;
         let packet = match asked.session.filter(|_| asked.task.is_some()) {
@@ -108,7 +114,7 @@ impl Caller {
             None => None,
         };
         let request = CallRequest::new(asked.target.operation, stored.name, stored.arguments);
-        Ok((self.acting_for(asked.by.clone(), packet), Arc::new(request)))
+        Ok((self.acting_for(asked.by.clone(), packet), request))
     }
 
     pub async fn reject(&self, id: CallId, because: Because) -> Result<CallView> {

@@ -100,7 +100,7 @@ impl Caller {
         Ok(ask)
     }
 
-    fn attempt<'a>(&'a self, request: &'a CallRequest) -> Attempt<'a> {
+    pub(super) fn attempt<'a>(&'a self, request: &'a CallRequest) -> Attempt<'a> {
         Attempt {
             by: self.actor(),
             operation: request.operation,
@@ -110,7 +110,7 @@ impl Caller {
     }
 
     /// Does the hashing and sealing that admit needs.
-    fn ask_for(
+    pub(super) fn ask_for(
         &self,
         snapshot: &Snapshot,
         request: &CallRequest,

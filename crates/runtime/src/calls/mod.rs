@@ -9,6 +9,7 @@ mod fenced;
 mod flight;
 mod judging;
 mod permit;
+mod simulate;
 mod view;
 mod why;
 

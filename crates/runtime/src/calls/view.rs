@@ -303,6 +303,7 @@ fn lookups(records: &mut Records<'_, '_>, call: &Call) -> Result<Vec<LookupView>
         views.push(LookupView {
             call_id: *id,
             status: lookup.status,
+            at: lookup.asked_at,
             tool: name,
             arguments,
             result,

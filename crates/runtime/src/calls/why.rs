@@ -40,7 +40,7 @@ impl Caller {
     }
 }
 
-fn layers(asked: &Asked) -> Vec<Layer> {
+pub(super) fn layers(asked: &Asked) -> Vec<Layer> {
     use Reason::*;
     let (target, by, level) = (&asked.target, asked.by.name(), asked.level);
     let table = target.tier.map(|tier| (tier, tier.verdict_at(level)));
@@ -190,5 +190,12 @@ fn moment(
         }
         _ => return Ok(None),
     };
-    Ok(Some(Moment { seq: entry.seq, at: entry.at, kind: kind.into(), detail }))
+    let by = match &entry.event {
+        Event::Asked(asked) => Some(asked.by.clone()),
+        Event::Approved { by, .. } => Some(by.clone()),
+        Event::Ended(ended) => ended.by.clone(),
+        _ => None,
+    };
+    let status = entry.event.status();
+    Ok(Some(Moment { seq: entry.seq, at: entry.at, kind: kind.into(), by, status, detail }))
 }

@@ -18,6 +18,15 @@ impl Caller {
         snapshot: &Arc<Snapshot>,
         judged: &mut Judged,
     ) -> Result<()> {
+        self.meet_all(Some(snapshot), judged).await
+    }
+
+    /// For the simulator, which looks nothing up: each output's checks stand as they last did.
+    pub(crate) async fn suppose_demands(&self, judged: &mut Judged) -> Result<()> {
+        self.meet_all(None, judged).await
+    }
+
+    async fn meet_all(&self, snapshot: Option<&Arc<Snapshot>>, judged: &mut Judged) -> Result<()> {
         let (mut demands, before) =
             (judged.judgement.demands.clone(), judged.judgement.objection.clone());
         for demand in &mut demands {
@@ -38,7 +47,7 @@ impl Caller {
 
     async fn meet(
         &self,
-        snapshot: &Arc<Snapshot>,
+        snapshot: Option<&Arc<Snapshot>>,
         demand: &mut Demand,
         judged: &mut Judged,
     ) -> Result<Option<Objection>> {
@@ -65,7 +74,10 @@ impl Caller {
             }
             opened => opened?,
         };
-        let (checks, lookups) = author.examine(snapshot, wanted, &said, Occasion::Relying).await?;
+        let (checks, lookups) = match snapshot {
+            Some(snapshot) => author.examine(snapshot, wanted, &said, Occasion::Relying).await?,
+            None => (said.checks.clone(), Vec::new()),
+        };
         judged.evidence.extend(lookups);
         if let Some(failed) = checks.iter().find(|check| Check::blocks(check)) {
             return denial(Reason::OutputOutdated, format!("{}: {failed}", output.id()));

@@ -3,7 +3,7 @@
 use ambit_core::CallId;
 use ambit_runtime::{
     Caller,
-    api::{Approve, Because, CallFilter, CallView, Page, Resolve, Why},
+    api::{Approve, Because, CallFilter, CallView, Page, Resolve, Simulate, Simulation, Why},
 };
 use axum::{Extension, Json};
 
@@ -40,6 +40,18 @@ pub(super) async fn explain_call(
     Path(id): Path<CallId>,
 ) -> Reply<Why> {
     Ok(Json(caller.why(id).await?))
+}
+
+/// Judge a call without making it
+///
+/// The real gate answers as things stand. Nothing is run, looked up, used up or recorded.
+#[utoipa::path(post, path = "/v1/simulations", request_body = Simulate,
+    responses((status = OK, description = "The gate's answer", body = Simulation)))]
+pub(super) async fn simulate_call(
+    Extension(caller): Extension<Caller>,
+    Body(body): Body<Simulate>,
+) -> Reply<Simulation> {
+    Ok(Json(caller.simulate(body).await?))
 }
 
 /// Approve a held call

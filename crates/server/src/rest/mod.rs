@@ -26,8 +26,16 @@ mod tokens;
 use std::sync::Arc;
 
 use ambit_runtime::{Code, Error, Runtime};
-use axum::{Json, Router, middleware::from_fn_with_state, routing::get};
-use http::Method;
+use axum::{
+    Json, Router,
+    extract::Request,
+    middleware::from_fn_with_state,
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use http::{Method, header::ACCEPT};
+use hyper::service::Service;
+use hyper_util::service::TowerToHyperService;
 use utoipa::{Modify, OpenApi};
 use utoipa_axum::{
     router::{OpenApiRouter, UtoipaMethodRouter},
@@ -47,7 +55,7 @@ struct Door {
 type Reply<T> = Result<Json<T>, Refusal>;
 type Route = UtoipaMethodRouter<Arc<Door>>;
 
-pub(crate) fn router(runtime: Arc<Runtime>, max_request_bytes: usize) -> Router {
+pub(crate) fn router(runtime: Arc<Runtime>, max_request_bytes: usize, pages: Router) -> Router {
     let browsers = crate::auth::router(runtime.clone());
     let door = Arc::new(Door { runtime, max_request_bytes });
     let (router, mut api) = operations(&door).split_for_parts();
@@ -55,10 +63,11 @@ pub(crate) fn router(runtime: Arc<Runtime>, max_request_bytes: usize) -> Router 
     let api = Arc::new(api);
     router
         .route("/openapi.json", get(async move || Json(api)))
-        .fallback(no_such_route)
         .method_not_allowed_fallback(wrong_method)
         .with_state(door)
         .merge(browsers)
+        .merge(pages.clone())
+        .fallback(move |request| no_such_route(pages, request))
 }
 
 fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
@@ -75,6 +84,7 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(guarded("call.list", routes!(calls::list_calls)))
         .routes(guarded("call.read", routes!(calls::get_call)))
         .routes(guarded("call.why", routes!(calls::explain_call)))
+        .routes(guarded("call.simulate", routes!(calls::simulate_call)))
         .routes(guarded("call.approve", routes!(calls::approve_call)))
         .routes(guarded("call.reject", routes!(calls::reject_call)))
         .routes(guarded("call.resolve", routes!(calls::resolve_call)))
@@ -158,9 +168,13 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(guarded("ledger.export", routes!(ledger::export_ledger)))
 }
 
-async fn no_such_route() -> Refusal {
+async fn no_such_route(pages: Router, request: Request) -> Response {
+    let accepted = request.headers().get(ACCEPT).and_then(|types| types.to_str().ok());
+    if accepted.is_some_and(|types| types.starts_with("text/html")) {
+        return TowerToHyperService::new(pages).call(request).await.into_response();
+    }
     let why = "there is no such route; MCP is at /mcp, and /openapi.json lists the rest";
-    Error::new(Code::NotFound, why).into()
+    Refusal::from(Error::new(Code::NotFound, why)).into_response()
 }
 
 async fn wrong_method(method: Method) -> Refusal {
