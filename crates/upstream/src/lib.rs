@@ -1,10 +1,11 @@
 //! Reaching tools: the only code that sees their credentials.
 //!
-//! An [`Upstream`] is one configured MCP server. It keeps *links* to it, each a child process or
+//! An [`Upstream`] is one configured MCP server or HTTP API. It keeps *links* to the former, each a child process or
 //! an HTTP session: a primary one, which lists the tools, and one for each caller where the server
 //! could otherwise mix their state. A call is sent at most once, and its [`Reply`] says whether it
 //! certainly never ran, was answered, or was lost.
 
+mod api;
 mod backoff;
 mod call;
 mod callers;
@@ -31,6 +32,7 @@ mod wire;
 pub use self::http::tls_connector;
 pub use self::http::{Grant, ask_provider, query_string};
 pub use ambit_mcp::Capabilities;
+pub use api::{ApiSpec, Described};
 pub use catalog::Catalog;
 pub use fault::Fault;
 pub use listing::{ListKind, Listing};

@@ -48,12 +48,13 @@ impl Monitor {
         }
     }
 
-    pub async fn run(self: Arc<Self>) {
+    /// Only an MCP server has a catalog to keep current.
+    pub async fn run(self: Arc<Self>, is_mcp: bool) {
         let mut shutting_down = self.connector.shutting_down.subscribe();
         tokio::select! {
             biased;
             _ = shutting_down.wait_for(|down| *down) => {}
-            () = self.keep_current() => {}
+            () = self.keep_current(), if is_mcp => {}
             () = self.keep_tidy() => {}
         }
         self.health.send_replace(Some(Err(Fault::shut_down())));

@@ -40,6 +40,11 @@ pub trait Listener: Send + Sync {
     /// in, `key -> result` out. `None` is no answer. One request asks one batch at a time.
     fn ask(&self, requests: Box<RawValue>) -> BoxFuture<'_, Option<Box<RawValue>>>;
 
+    /// What tells this request from every other, for an API that takes such a key.
+    fn idempotency_key(&self) -> Option<String> {
+        None
+    }
+
     /// The least severe log level wanted. A modern upstream logs only when given one.
     fn log_level(&self) -> Option<&str> {
         None
@@ -85,6 +90,8 @@ pub enum NotSent {
     Unreachable(Fault),
     /// The live definition is missing or is not the pinned one.
     DefinitionChanged,
+    /// The arguments cannot be put in a request safely. It says why.
+    Unfit(String),
     /// `may_send` said no.
     Withdrawn,
 }

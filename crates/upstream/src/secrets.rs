@@ -49,7 +49,7 @@ impl Secrets {
         RawValue::from_string(self.scrub(json.get())).ok()
     }
 
-    fn scrub(&self, text: &str) -> String {
+    pub fn scrub(&self, text: &str) -> String {
         self.known.iter().fold(text.to_owned(), |text, secret| text.replace(secret, MASK))
     }
 

@@ -11,6 +11,8 @@ use ambit_core::config::UpstreamConfig;
 pub struct Spec {
     pub name: String,
     pub transport: Transport,
+    /// For an HTTP API, which does not speak MCP.
+    pub api: Option<crate::ApiSpec>,
     /// How long a call may take, not counting time spent waiting for the client's answers.
     pub timeout: Duration,
     /// Whether all callers use one child or session, and so see each other's state.
@@ -49,6 +51,13 @@ impl Spec {
         Spec {
             name: name.to_owned(),
             transport,
+            api: config.is_api().then(|| crate::ApiSpec {
+                described: crate::Described {
+                    document: config.openapi.as_ref().map(|file| base_dir.join(file)),
+                    endpoints: config.endpoints.clone(),
+                },
+                oauth: config.oauth.clone(),
+            }),
             timeout: config.timeout.into(),
             shared: config.shared,
             roots: config.roots,

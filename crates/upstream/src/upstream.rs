@@ -1,4 +1,4 @@
-//! One configured MCP server.
+//! One configured MCP server or HTTP API.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
 
+use crate::api::Api;
 use crate::callers::Lease;
 use crate::connector::Connector;
 use crate::link::Link;
@@ -22,12 +23,17 @@ pub type OnChange = Arc<dyn Fn(ListKind) + Send + Sync>;
 pub struct Upstream {
     spec: Spec,
     monitor: Arc<Monitor>,
+    api: Option<Api>,
 }
 
 impl Spec {
     /// Whether [`Upstream::start`] would take it. Starts nothing.
     pub fn check(&self) -> Result<(), SetupError> {
-        Connector::new(self, Arc::new(|_| {})).map(drop)
+        self.open_api(&Connector::new(self, Arc::new(|_| {}))?).map(drop)
+    }
+
+    fn open_api(&self, connector: &Connector) -> Result<Option<Api>, SetupError> {
+        self.api.as_ref().map(|api| Api::new(api, connector)).transpose()
     }
 }
 
@@ -38,9 +44,10 @@ impl Upstream {
     /// and of resources and prompts when the upstream says so.
     pub fn start(spec: Spec, on_change: OnChange) -> Result<Arc<Upstream>, SetupError> {
         let connector = Arc::new(Connector::new(&spec, on_change)?);
+        let api = spec.open_api(&connector)?;
         let monitor = Arc::new(Monitor::new(spec.name.clone(), connector));
-        tokio::spawn(monitor.clone().run());
-        Ok(Arc::new(Self { spec, monitor }))
+        tokio::spawn(monitor.clone().run(api.is_none()));
+        Ok(Arc::new(Self { spec, monitor, api }))
     }
 
     pub fn spec(&self) -> &Spec {
@@ -49,6 +56,9 @@ impl Upstream {
 
     /// The last good listing. It waits only for the first attempt to list.
     pub async fn catalog(&self, deadline: Duration) -> Result<Arc<Catalog>, Fault> {
+        if let Some(api) = &self.api {
+            return api.catalog();
+        }
         if self.monitor.catalog.load().is_none() {
             let mut health = self.monitor.health.subscribe();
             timeout(deadline, health.wait_for(Option::is_some)).await.ok();
@@ -73,7 +83,7 @@ impl Upstream {
         };
         let listing = async {
             // Asking the primary link first saves starting a child for nothing.
-            if !self.monitor.primary.link().await?.offers.has(what.kind()) {
+            if self.api.is_some() || !self.monitor.primary.link().await?.offers.has(what.kind()) {
                 return Ok(Vec::new());
             }
             match read().await {
@@ -86,27 +96,29 @@ impl Upstream {
 
     /// Sends a request at most once. Dropping the future cancels it upstream.
     pub async fn send(&self, request: Request<'_>) -> Reply {
+        let sent = match &self.api {
+            // Boxed, so that calls to MCP servers do not carry its size.
+            Some(api) => Box::pin(api.send(request)).await,
+            None => self.send_over_link(request).await,
+        };
+        sent.unwrap_or_else(|failure| match failure {
+            Failure::Unsent(_) | Failure::SessionExpired => {
+                Reply::NotSent(NotSent::Unreachable(failure.into()))
+            }
+            Failure::Withdrawn => Reply::NotSent(NotSent::Withdrawn),
+            Failure::TooLarge => Reply::TooLarge { limit: self.spec.max_result_bytes },
+            Failure::TimedOut | Failure::Lost(_) => Reply::Lost(failure.into()),
+        })
+    }
+
+    async fn send_over_link(&self, request: Request<'_>) -> Result<Reply, Failure> {
         let mut reopened = false;
         loop {
-            let (link, _lease) = match self.link_for(request.caller).await {
-                Ok(found) => found,
-                Err(fault) => return Reply::NotSent(NotSent::Unreachable(fault)),
-            };
-            return match call::run(&link, &request).await {
-                Ok(reply) => reply,
-                Err(Failure::SessionExpired) if !reopened => {
-                    reopened = true;
-                    continue;
-                }
-                Err(failure @ (Failure::Unsent(_) | Failure::SessionExpired)) => {
-                    Reply::NotSent(NotSent::Unreachable(failure.into()))
-                }
-                Err(Failure::Withdrawn) => Reply::NotSent(NotSent::Withdrawn),
-                Err(Failure::TooLarge) => Reply::TooLarge { limit: self.spec.max_result_bytes },
-                Err(failure @ (Failure::TimedOut | Failure::Lost(_))) => {
-                    Reply::Lost(failure.into())
-                }
-            };
+            let (link, _lease) = self.link_for(request.caller).await.map_err(Failure::Unsent)?;
+            match call::run(&link, &request).await {
+                Err(Failure::SessionExpired) if !reopened => reopened = true,
+                sent => return sent,
+            }
         }
     }
 

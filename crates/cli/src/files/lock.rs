@@ -39,6 +39,9 @@ struct Pin {
     /// The members of the definition that differ.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     members: Vec<String>,
+    /// For a new tool: the tier that what it says of itself suggests.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proposed: Option<ambit_core::Tier>,
 }
 
 pub async fn run(config_path: &Path, out: &Output) -> Result<ExitCode> {
@@ -109,10 +112,18 @@ fn pins<'l>(
 
 fn compare(config: &Config, old: &Lock, new: &Lock) -> Report {
     let (mut old, mut report) = (pins(config, old), Report::default());
-    let pin = |upstream: &Name, tool, members| Pin { upstream: upstream.clone(), tool, members };
+    let pin = |upstream: &Name, tool, members| Pin {
+        upstream: upstream.clone(),
+        tool,
+        members,
+        proposed: None,
+    };
     for (key, (name, after)) in pins(config, new) {
         match old.remove(&key) {
-            None => report.added.push(pin(key.0, name, Vec::new())),
+            None => {
+                let proposed = Some(super::init::tiers::propose(after).tier);
+                report.added.push(Pin { proposed, ..pin(key.0, name, Vec::new()) });
+            }
             Some((_, before)) if before.digest() == after.digest() => {}
             Some((_, before)) => report.changed.push(pin(key.0, name, differing(before, after))),
         }
@@ -131,8 +142,10 @@ fn differing(before: &Definition, after: &Definition) -> Vec<String> {
 fn print(report: &Report, lock: &Lock, path: &Path, out: &Output) -> Result<()> {
     let Report { added, changed, removed, .. } = report;
     for (what, pins) in [("added", added), ("changed", changed), ("removed", removed)] {
-        for Pin { upstream, tool, members } in pins {
-            let line = format!("{what:8}{tool} ({upstream}) {}", members.join(", "));
+        for Pin { upstream, tool, members, proposed } in pins {
+            let more = proposed
+                .map_or_else(|| members.join(", "), |tier| format!("proposed tier: {tier}"));
+            let line = format!("{what:8}{tool} ({upstream}) {more}");
             out.line(safe(line.trim_end()))?;
         }
     }

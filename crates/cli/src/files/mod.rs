@@ -24,6 +24,8 @@ pub enum Command {
         #[arg(long, value_name = "FILE")]
         from: Option<PathBuf>,
         #[command(flatten)]
+        api: init::Api,
+        #[command(flatten)]
         policy: PolicyFile,
     },
     /// Start the upstreams, and pin their tools' definitions in ambit.lock
@@ -55,7 +57,9 @@ pub struct PolicyFile {
 impl Command {
     pub async fn run(self, out: &Output) -> Result<ExitCode> {
         match self {
-            Self::Init { from, policy } => init::run(&policy.config, from.as_deref(), out).await,
+            Self::Init { from, api, policy } => {
+                init::run(&policy.config, from.as_deref(), &api, out).await
+            }
             Self::Lock(policy) => lock::run(&policy.config, out).await,
             Self::Check(policy) => check::run(&policy.config, out),
             Self::Test { policy, tests } => test::run(&policy.config, tests.as_deref(), out),

@@ -21,7 +21,7 @@ async fn lock_says_what_was_added_changed_and_removed() {
     edited["description"] = "Also does something else.".into();
     shop.set_tools(vec![tool("kept"), edited, tool("new")]);
     let want = json!({
-        "added": [{ "upstream": "shop", "tool": "shop_new" }],
+        "added": [{ "upstream": "shop", "tool": "shop_new", "proposed": "external" }],
         "changed": [{ "upstream": "shop", "tool": "shop_edited", "members": ["description"] }],
         "removed": [{ "upstream": "shop", "tool": "shop_gone" }],
         "unreachable": {},

@@ -26,7 +26,7 @@ pub struct Config {
     pub people: BTreeMap<Name, PersonConfig>,
     /// Programs that are not models, such as CI.
     pub services: BTreeMap<Name, ServiceConfig>,
-    /// MCP servers, in the shape of a client's `mcpServers`.
+    /// MCP servers, in the shape of a client's `mcpServers`, and HTTP APIs.
     pub upstreams: BTreeMap<Name, UpstreamConfig>,
     /// By name or pattern. A tool that is not listed is never shown and never runs.
     pub tools: BTreeMap<String, ToolConfig>,
@@ -102,10 +102,17 @@ pub struct UpstreamConfig {
     pub env: BTreeMap<String, String>,
     /// Where the program runs. Default: the folder of this file.
     pub cwd: Option<String>,
-    /// A Streamable HTTP endpoint.
+    /// A Streamable HTTP endpoint; or with `openapi` or `endpoints`, where that API is.
     pub url: Option<String>,
     #[serde(default)]
     pub headers: BTreeMap<String, String>,
+    /// An OpenAPI 3.0 or 3.1 document, relative to this file. Each operation becomes a tool.
+    pub openapi: Option<String>,
+    /// Operations of an HTTP API, declared by hand.
+    #[serde(default)]
+    pub endpoints: BTreeMap<Name, super::EndpointConfig>,
+    /// For an HTTP API.
+    pub oauth: Option<super::OAuthConfig>,
     /// Put before each tool's name. Default: the upstream's name and `_`.
     pub prefix: Option<String>,
     /// How long a call may take. Default: 5m.
@@ -119,6 +126,12 @@ pub struct UpstreamConfig {
     pub roots: bool,
 }
 
+impl UpstreamConfig {
+    pub fn is_api(&self) -> bool {
+        self.openapi.is_some() || !self.endpoints.is_empty()
+    }
+}
+
 impl Default for UpstreamConfig {
     fn default() -> Self {
         Self {
@@ -129,6 +142,9 @@ impl Default for UpstreamConfig {
             cwd: None,
             url: None,
             headers: BTreeMap::new(),
+            openapi: None,
+            endpoints: BTreeMap::new(),
+            oauth: None,
             prefix: None,
             timeout: default_timeout(),
             shared: false,

@@ -1,6 +1,7 @@
 //! `ambit.yaml` as people write it, and `ambit.lock` beside it.
 
 mod agent;
+mod api;
 mod destination;
 mod file;
 mod identity;
@@ -11,6 +12,7 @@ mod source;
 mod work;
 
 pub use agent::*;
+pub use api::*;
 pub use destination::*;
 pub use file::*;
 pub use identity::*;

@@ -34,6 +34,13 @@ pub(super) fn check_locked(config: &Config, lock: &Lock, findings: &mut Findings
 }
 
 fn check_transport(upstream: &UpstreamConfig) -> Result<(), &'static str> {
+    upstream.endpoints.values().try_for_each(|endpoint| endpoint.check())?;
+    if upstream.is_api() && upstream.url.is_none() {
+        return Err("`openapi` and `endpoints` go with `url`");
+    }
+    if upstream.oauth.is_some() && !upstream.is_api() {
+        return Err("`oauth` goes with `openapi` or `endpoints`");
+    }
     let for_command =
         !upstream.args.is_empty() || !upstream.env.is_empty() || upstream.cwd.is_some();
     match (&upstream.command, &upstream.url, upstream.transport) {

@@ -153,7 +153,8 @@ impl Dispatch<'_> {
         });
         let reply = reply.await;
         match &reply {
-            Reply::NotSent(NotSent::DefinitionChanged | NotSent::Withdrawn) => {}
+            Reply::NotSent(NotSent::DefinitionChanged | NotSent::Withdrawn | NotSent::Unfit(_)) => {
+            }
             reply => tenant
                 .tell_breaker(&upstream_name, !matches!(reply, Reply::NotSent(_) | Reply::Lost(_))),
         }
@@ -182,6 +183,9 @@ impl Dispatch<'_> {
             },
             Reply::NotSent(NotSent::Unreachable(fault)) => {
                 with(not_sent(call.id()), fault.summary())
+            }
+            Reply::NotSent(NotSent::Unfit(why)) => {
+                with(ended(Status::Denied, Reason::InvalidArguments), &why)
             }
             Reply::NotSent(NotSent::DefinitionChanged) => {
                 ended(Status::Denied, Reason::DefinitionChanged).into()
@@ -325,6 +329,10 @@ impl Dispatch<'_> {
 }
 
 impl Listener for Dispatch<'_> {
+    fn idempotency_key(&self) -> Option<String> {
+        Some(self.permit.call.id().to_string())
+    }
+
     fn notify(&self, notice: Notice) {
         self.line.push(Step::Notice(notice));
     }

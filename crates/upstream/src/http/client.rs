@@ -24,11 +24,11 @@ const MAX_IDLE_TIME: Duration = Duration::from_secs(1);
 const MAX_IDLE_CONNECTIONS: usize = 256;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub(super) type Request = http::Request<Full<Bytes>>;
+pub(crate) type Request = http::Request<Full<Bytes>>;
 type Driver = http1::Connection<TokioIo<Box<dyn Stream>>, Full<Bytes>>;
 
 pub(crate) struct Client {
-    pub(super) endpoint: Endpoint,
+    pub(crate) endpoint: Endpoint,
     /// Taken from the back.
     idle: Mutex<VecDeque<(Box<Connection>, Instant)>>,
 }
@@ -42,7 +42,7 @@ struct Connection {
 }
 
 /// The body of a response. Dropping it before its end disconnects, unless `release` is called.
-pub(super) struct Body<'a> {
+pub(crate) struct Body<'a> {
     client: &'a Client,
     connection: Option<Box<Connection>>,
 }
@@ -56,7 +56,7 @@ impl Client {
         self.idle.lock().retain(|(_, since)| since.elapsed() < MAX_IDLE_TIME);
     }
 
-    pub(super) async fn send(
+    pub(crate) async fn send(
         &self,
         mut request: Request,
         gate: Gate<'_>,

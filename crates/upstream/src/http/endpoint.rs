@@ -26,9 +26,9 @@ pub(crate) struct Endpoint {
     port: u16,
     tls: Option<(TlsConnector, ServerName<'static>)>,
     /// The path and query.
-    pub(super) target: Uri,
+    pub(crate) target: Uri,
     /// What every request carries.
-    pub(super) headers: HeaderMap,
+    pub(crate) headers: HeaderMap,
 }
 
 impl Endpoint {

@@ -93,6 +93,7 @@ pub fn spec(address: Address) -> Spec {
         transport,
         timeout: PATIENCE,
         shared: false,
+        api: None,
         roots: false,
         max_result_bytes: 64 << 20,
     }

@@ -1,7 +1,8 @@
 //! `ambit init`
 
+mod api;
 mod secrets;
-mod tiers;
+pub(super) mod tiers;
 mod words;
 mod yaml;
 
@@ -16,7 +17,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::{
-    clients::{self, Entry, Server},
+    clients::{self, Server},
     lock::survey,
 };
 use crate::{
@@ -24,6 +25,7 @@ use crate::{
     project::{DEFAULT_CONFIG, lock_path, replace_file},
     remote::words::counted,
 };
+pub use api::Api;
 use secrets::Exports;
 use yaml::AGENT;
 
@@ -37,7 +39,7 @@ struct Import {
     exports: Exports,
 }
 
-pub async fn run(path: &Path, from: Option<&Path>, out: &Output) -> Result<ExitCode> {
+pub async fn run(path: &Path, from: Option<&Path>, api: &Api, out: &Output) -> Result<ExitCode> {
     let lock_path = lock_path(path);
     for taken in [path, &lock_path] {
         let name = taken.display();
@@ -47,9 +49,10 @@ pub async fn run(path: &Path, from: Option<&Path>, out: &Output) -> Result<ExitC
     base_dir.pop();
     let base_dir =
         base_dir.canonicalize().with_context(|| format!("cannot write {}", path.display()))?;
-    let import = match from {
-        Some(from) => import(from, &base_dir).await?,
-        None => Import::default(),
+    let import = match (from, &api.openapi) {
+        (Some(from), _) => import(from, &base_dir).await?,
+        (None, Some(document)) => api.import(document, &base_dir).await?,
+        (None, None) => Import::default(),
     };
     let text = yaml::render(&person(), &import.upstreams);
     let config = SourceFile { name: path.display().to_string(), text };
@@ -94,7 +97,9 @@ async fn import(from: &Path, base_dir: &Path) -> Result<Import> {
     }
     ensure!(faults.len() < entries.len(), "no server could be reached, so nothing was written");
 
-    let mut tools = propose(&config, &import.lock, &entries);
+    let mut tools = propose(&config, &import.lock, |upstream, tool| {
+        entries.get(upstream).is_some_and(|entry| entry.offers(tool))
+    });
     for (name, upstream) in &config.upstreams {
         let mut config = import.exports.lift(name, upstream);
         config.cwd = config.cwd.and_then(|cwd| relative(cwd, base_dir));
@@ -107,14 +112,14 @@ async fn import(from: &Path, base_dir: &Path) -> Result<Import> {
 fn propose(
     config: &Config,
     lock: &Lock,
-    entries: &BTreeMap<Name, Entry>,
+    is_offered: impl Fn(&Name, &str) -> bool,
 ) -> BTreeMap<Name, Vec<yaml::Tool>> {
     let mut tools: BTreeMap<Name, Vec<_>> = BTreeMap::new();
     for namesakes in tool_names(config, lock).chunk_by(|one, next| one.0 == next.0) {
         for (name, upstream, definition) in namesakes {
             let proposal = if namesakes.len() > 1 {
                 Err("two upstreams give this name; set a `prefix`")
-            } else if entries.get(*upstream).is_some_and(|entry| entry.offers(definition.name())) {
+            } else if is_offered(upstream, definition.name()) {
                 Ok(tiers::propose(definition))
             } else {
                 Err("your client's config hides it")

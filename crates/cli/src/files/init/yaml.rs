@@ -103,6 +103,7 @@ fn upstream(Upstream { name, config, .. }: &Upstream) -> String {
         ("cwd", text(&config.cwd)),
         ("env", map(&config.env)),
         ("url", text(&config.url)),
+        ("openapi", text(&config.openapi)),
         ("headers", map(&config.headers)),
     ];
     let fields =
