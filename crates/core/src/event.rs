@@ -13,6 +13,7 @@ use crate::{
     judge::Target,
     license::Leave,
     output::{self, Made},
+    plan::{About, Agreed, Checked, Moved, Planned, Receipt, References, Ruling, Stepped},
     retention::{LegalHold, Scope},
     review::{FeedbackKind, Item, Opinion, sampling::Draw},
     stop::{Stop, Work},
@@ -122,6 +123,11 @@ pub enum Event {
         task: TaskId,
         state: SessionState,
         ending: Option<Ending>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        stop_reason: Option<crate::StopReason>,
+        /// Whoever ended it gave none, and Ambit went by the state.
+        #[serde(default, skip_serializing_if = "is_false")]
+        stop_reason_assumed: bool,
         calls: u64,
         by: Option<Actor>,
         note: Option<Digest>,
@@ -176,6 +182,30 @@ pub enum Event {
     DestinationCleared { destination: Name },
     #[serde(rename = "destination.retried")]
     DestinationRetried { destination: Name, skipped: bool, by: Actor, via: Via },
+    #[serde(rename = "plan.recorded")]
+    PlanRecorded(Box<About<Receipt>>),
+    #[serde(rename = "plan.moved")]
+    PlanMoved(About<Moved>),
+    #[serde(rename = "plan.approved")]
+    PlanApproved(About<Agreed>),
+    #[serde(rename = "plan.decided")]
+    PlanDecided(About<Ruling>),
+    #[serde(rename = "plan.stepped")]
+    PlanStepped(About<Stepped>),
+    #[serde(rename = "plan.checked")]
+    PlanChecked(About<Checked>),
+    /// What the system that owns the record calls it is in the vault.
+    #[serde(rename = "call.referenced")]
+    Referenced { call: CallId, note: Digest },
+    #[serde(rename = "session.referenced")]
+    SessionReferenced {
+        session: SessionId,
+        task: TaskId,
+        by: Actor,
+        via: Via,
+        policy: u64,
+        references: Box<References>,
+    },
     #[serde(rename = "breaker.opened")]
     BreakerOpened { upstream: Name },
     #[serde(rename = "breaker.closed")]
@@ -329,6 +359,7 @@ impl Event {
             | Self::Quarantined { call, .. }
             | Self::LicenseLost { call, .. }
             | Self::LookedAfter { call, .. }
+            | Self::Referenced { call, .. }
             | Self::Cancelling { call, .. } => Some(*call),
             Self::Refused { call, .. } | Self::Reported { call, .. } => *call,
             _ => None,
@@ -352,6 +383,11 @@ impl Event {
     /// The first entry of the call, output or change that this is about.
     pub fn thread(&self) -> Option<u64> {
         match self {
+            Self::PlanMoved(About { receipt, .. })
+            | Self::PlanApproved(About { receipt, .. })
+            | Self::PlanDecided(About { receipt, .. })
+            | Self::PlanStepped(About { receipt, .. })
+            | Self::PlanChecked(About { receipt, .. }) => *receipt,
             Self::ChangeRejected { change, .. }
             | Self::PolicyChanged { change: Change { change, .. }, .. } => Some(change.0),
             _ => self.call().map(|call| call.seq).or_else(|| self.item().map(Item::seq)),
@@ -447,6 +483,9 @@ pub struct Asked {
     /// The accepted outputs that its arguments are.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outputs: Vec<OutputId>,
+    /// If it is a step of a plan.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub planned: Option<Box<Planned>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<Key>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -110,3 +110,8 @@ hex_id!(
     PasskeyId,
     "passkey"
 );
+hex_id!(
+    /// When it was made, and a random tail, since a draft has no entry.
+    PlanId,
+    "plan"
+);

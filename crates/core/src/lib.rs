@@ -28,12 +28,14 @@ pub mod output;
 pub mod packet;
 pub mod passkey;
 pub mod pattern;
+pub mod plan;
 pub mod policy;
 mod reason;
 pub mod retention;
 pub mod review;
 mod shape;
 pub mod stop;
+mod stop_reason;
 pub mod task;
 pub mod text;
 mod tier;
@@ -45,9 +47,11 @@ pub use amount::Amount;
 pub use caller::{Actor, Role, Via};
 pub use digest::{Digest, Key};
 pub use id::{
-    CallId, ChangeId, FollowUpId, NodeId, OutputId, PasskeyId, SessionId, StopId, TaskId, TokenId,
+    CallId, ChangeId, FollowUpId, NodeId, OutputId, PasskeyId, PlanId, SessionId, StopId, TaskId,
+    TokenId,
 };
 pub use name::Name;
 pub use reason::{Reason, Status};
+pub use stop_reason::StopReason;
 pub use tier::{Level, Tier, Verdict};
 pub use time::{Span, Time};

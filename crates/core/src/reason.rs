@@ -25,7 +25,7 @@ word_list! {
         NotGranted, AboveLevel, InvalidArguments, Rule, RuleError, MissingFacts, OutOfScope, SessionEnded, LimitReached, LoopDetected, BudgetExhausted, Duplicate,
         NeedsApproval, PersonOnly, NoEvalRun, EvalFailing, EvalStale, DefinitionChanged,
         FleetStopped, AgentPaused, AgentQuarantined, AgentDeclined, Stopped, LedgerUnavailable,
-        OutputNotAccepted, OutputOutdated, LowConfidence, Unwatched, SteppedIn,
+        OutputNotAccepted, OutputOutdated, LowConfidence, Unwatched, SteppedIn, Preflight, PlanStopped,
         NotSent, ToolError, ResultTooLarge, NoReply, Interrupted, Erased,
     }
 }
@@ -63,6 +63,8 @@ impl Reason {
             Self::LowConfidence => "the output that this relies on has too low a band",
             Self::Unwatched => "this action runs only while a supervisor watches",
             Self::SteppedIn => "a supervisor has stepped in",
+            Self::Preflight => "the preflight of its plan did not pass",
+            Self::PlanStopped => "its plan has stopped",
             Self::NotSent => "the call was never sent to the upstream",
             Self::ToolError => "the tool reported an error",
             Self::ResultTooLarge => "the tool ran, but its result is past the size limit",

@@ -242,6 +242,10 @@ fn make_safe(file: &Path, keys: &Keyring, replaced: &[LedgerSize]) -> Result<Res
             let unknown =
                 unfinished.into_iter().filter_map(|seq| admit::forget(batch, seq).transpose());
             let unknown_calls = unknown.collect::<Step<_>>()?;
+            // A plan's calls may have run since the backup, and must not be approved a second time.
+            for plan in batch.reader().open_plans()? {
+                admit::plan::abandon(batch, plan, ambit_core::StopReason::DeploymentUnsupported)?;
+            }
             for session in batch.reader().task_sessions_due(ambit_core::Time(i64::MAX))? {
                 admit::revoke_session(batch, session)?;
             }

@@ -2,7 +2,7 @@
 
 use ambit_core::{
     Reason,
-    admit::{Refusal, Unavailable},
+    admit::{Refusal, Unavailable, plan::PlanRefusal},
     approval::ApprovalError,
     config::{Problem, Problems},
 };
@@ -169,6 +169,9 @@ impl From<Refusal> for Error {
             Refusal::WorkOwed(_) | Refusal::VerificationOwed => Code::WorkOwed,
             Refusal::Passkey(_) => Code::PasskeyRefused,
             Refusal::NoAccess => Code::Forbidden,
+            Refusal::Plan(PlanRefusal::TooMany(_)) => Code::LimitReached,
+            Refusal::Plan(PlanRefusal::NotAllowed(_)) => Code::Forbidden,
+            Refusal::Plan(_) => Code::WrongState,
             Refusal::KeyReused => Code::KeyReused,
             Refusal::Approval(error) => match error {
                 ApprovalError::NotAnApprover => Code::NotAnApprover,

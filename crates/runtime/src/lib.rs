@@ -23,6 +23,7 @@ mod memos;
 mod opening;
 mod outputs;
 mod people;
+mod plans;
 mod reach;
 mod retention;
 mod reviews;

@@ -128,6 +128,7 @@ fn due(rows: &mut Reader<'_>, now: Time) -> Result<Vec<Due>, Unavailable> {
         each(rows.sessions_due(now)?, |rows, agent| admit::expire_session(rows, &agent)),
         each(rows.task_sessions_due(now)?, |rows, id| admit::current_session(rows, id).map(drop)),
         each(rows.outputs_due(now)?, |rows, id| admit::current_output(rows, id).map(drop)),
+        each(rows.plans_due(now)?, |rows, id| admit::plan::expire(rows, id)),
         each(rows.watches_due(now)?, |rows, name| admit::expire_watch(rows, &name)),
         each(rows.follow_ups_due(now)?, |rows, id| admit::expire_follow_up(rows, id)),
         each(rows.windows_due(now)?, |rows, key| admit::expire_window(rows, key)),

@@ -13,6 +13,7 @@ mod index;
 mod keys;
 mod outputs;
 mod people;
+mod plans;
 mod reader;
 mod repeats;
 mod retention;

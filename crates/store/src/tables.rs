@@ -70,6 +70,9 @@ tables! {
     LEGAL_HOLDS = "legal_holds" by None, { id: Int, body: Text }
     PASSKEYS = "passkeys" by Some("tenant, person"), { person: Text, body: Text }
     DIRECTORIES = "directories" by Some("tenant, part"), { part: Int, revision: Int, body: Text }
+    PLANS = "plans" by Some("tenant, plan"), { plan: Int, state: Text, due: Int, holder: Text, body: Text }
+    OPEN_PLANS = "open_plans" by Some("tenant, holder"), { holder: Text, body: Text }
+    GROUNDS = "grounds" by Some("tenant, session"), { session: Int, body: Text }
     MEMOS = "memos" by Some("tenant, key"), { key: Blob, sealed: Blob, expires_at: Int }
 }
 

@@ -2,12 +2,12 @@
 
 use std::{process::ExitCode, str::FromStr};
 
-use ambit_core::{CallId, ChangeId, Status, approval::Proof};
+use ambit_core::{CallId, ChangeId, PlanId, Status, approval::Proof};
 use ambit_runtime::api::{Approve, Because, CallView, Outcome, Resolve};
 use anyhow::{Result, ensure};
 use clap::{Args, builder::TypedValueParser};
 
-use super::{calls::describe, changes, confirm::Confirmation};
+use super::{calls::describe, changes, confirm::Confirmation, plans};
 use crate::{
     access::Access,
     output::{Output, exit_code, safe},
@@ -18,6 +18,7 @@ use crate::{
 enum Waiting {
     Call(CallId),
     Change(ChangeId),
+    Plan(PlanId),
 }
 
 impl FromStr for Waiting {
@@ -25,13 +26,14 @@ impl FromStr for Waiting {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let id = text.parse().map(Self::Call).or_else(|_| text.parse().map(Self::Change));
-        id.map_err(|_| "an id looks like call_12_0123456789ab or change_1f")
+        id.or_else(|_| text.parse().map(Self::Plan))
+            .map_err(|_| "an id looks like call_12_0123456789ab, plan_1f3a or change_1f")
     }
 }
 
 #[derive(Args)]
 pub struct ApproveOne {
-    /// As `ambit holds` or `ambit changes` lists it
+    /// As `ambit holds`, `ambit plans` or `ambit changes` lists it
     id: Waiting,
     /// Do not ask. Needs AMBIT_TOKEN
     #[arg(long)]
@@ -46,6 +48,10 @@ impl ApproveOne {
         let confirmation = Confirmation::unless(self.yes, &client)?;
         let id = match self.id {
             Waiting::Call(id) => id,
+            Waiting::Plan(id) => {
+                plans::approve(out, &client, &confirmation, id).await?;
+                return Ok(ExitCode::SUCCESS);
+            }
             Waiting::Change(id) => {
                 changes::approve(out, &client, &confirmation, id).await?;
                 return Ok(ExitCode::SUCCESS);
@@ -94,7 +100,7 @@ impl ApproveOne {
 
 #[derive(Args)]
 pub struct RejectOne {
-    /// As `ambit holds` or `ambit changes` lists it
+    /// As `ambit holds`, `ambit plans` or `ambit changes` lists it
     id: Waiting,
     /// Whoever asked is told this
     #[arg(long)]
@@ -108,6 +114,7 @@ impl RejectOne {
         let (client, body) = (self.access.client()?, Because { reason: self.reason });
         let call: CallView = match self.id {
             Waiting::Call(id) => client.post(&format!("/v1/calls/{id}/reject"), &body).await?,
+            Waiting::Plan(id) => return plans::reject(out, &client, id, &body).await,
             Waiting::Change(id) => return changes::reject(out, &client, id, &body).await,
         };
         out.show(&call, || {

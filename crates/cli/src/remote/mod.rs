@@ -17,6 +17,7 @@ mod lift;
 mod memory;
 mod outputs;
 mod people;
+mod plans;
 mod preview;
 mod reach;
 mod retention;
@@ -48,9 +49,9 @@ pub enum Command {
     Calls(calls::Calls),
     /// Explain a call, layer by layer
     Why(calls::Explain),
-    /// Show a held call or a proposed change, and let it go ahead
+    /// Show a held call, a plan or a proposed change, and let it go ahead
     Approve(decide::ApproveOne),
-    /// Refuse a held call or a proposed change
+    /// Refuse a held call, a plan or a proposed change
     Reject(decide::RejectOne),
     /// Say what became of a call whose outcome is unknown
     Resolve(decide::ResolveCall),
@@ -78,6 +79,11 @@ pub enum Command {
     Reviews(reviews::Reviews),
     /// Accept, edit, reject, ignore or escalate an output, or review a call that has run
     Review(reviews::ReviewOne),
+    /// List plans, or show one
+    Plans(plans::Plans),
+    /// Write, check, apply and stop a plan
+    #[command(subcommand)]
+    Plan(plans::Command),
     /// Supervise a session live
     Watch(reviews::Watch),
     /// Record a complaint, opt-out, correction or reversal
@@ -135,6 +141,8 @@ impl Command {
             Self::Ledger(command) => return command.run(out).await,
             Self::Reach(command) => return command.run(out).await,
             Self::Output(command) => return command.run(out).await,
+            Self::Plan(command) => return command.run(out).await,
+            Self::Plans(command) => command.run(out).await?,
             Self::Outputs(command) => command.run(out).await?,
             Self::Reviews(command) => command.run(out).await?,
             Self::Review(command) => command.run(out).await?,

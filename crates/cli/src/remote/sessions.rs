@@ -53,6 +53,9 @@ pub enum Command {
         /// completed, declined, stopped or failed
         #[arg(long)]
         state: SessionState,
+        /// Why it stopped short, such as missing_evidence or provider_unavailable
+        #[arg(long)]
+        stop_reason: Option<ambit_core::StopReason>,
         /// Required unless it completed
         #[arg(long)]
         reason: Option<String>,
@@ -116,11 +119,13 @@ impl Command {
                 let signed = client.get(&format!("{path}/packet")).await?;
                 out.show(&signed, || packet(out, &signed))
             }
-            Self::End { state, reason, which } => {
+            Self::End { state, stop_reason, reason, which } => {
                 let (client, path) = which.path().await?;
                 show(
                     out,
-                    &client.post(&format!("{path}/end"), &EndSession { state, reason }).await?,
+                    &client
+                        .post(&format!("{path}/end"), &EndSession { state, stop_reason, reason })
+                        .await?,
                 )
             }
         }
@@ -183,6 +188,10 @@ fn show(out: &Output, session: &TaskSessionView) -> Result<()> {
             ("Untrusted", session.untrusted.then(|| "it has read untrusted content".into())),
             ("Expires", session.state.is_open().then(|| relative(session.expires_at))),
             ("Ended by", session.ended_by.as_ref().map(ToString::to_string)),
+            (
+                "Stopped as",
+                session.stop_reason.filter(|_| !session.stop_reason_assumed).map(spoken),
+            ),
             ("Reason", why_ended(session)),
         ]))
     })

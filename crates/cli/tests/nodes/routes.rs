@@ -47,6 +47,22 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
     ("POST /v1/outputs/{id}/verify", VERIFY, [404, 403, 403]),
     ("POST /v1/outputs/{id}/review", REVIEW, [403, 403, 404]),
     ("POST /v1/calls/{id}/review", REVIEW, [403, 403, 404]),
+    ("POST /v1/plans", PLAN, [403, 403, 403]),
+    ("GET /v1/plans", "", [OWN, OWN, OWN]),
+    ("GET /v1/plans/{id}", "", [404, 404, 404]),
+    ("DELETE /v1/plans/{id}", "", [404, 404, 404]),
+    ("POST /v1/plans/{id}/edit", PLAN, [404, 404, 404]),
+    ("POST /v1/plans/{id}/submit", "", [404, 404, 404]),
+    ("POST /v1/plans/{id}/request-review", "", [404, 404, 404]),
+    ("POST /v1/plans/{id}/preflight", "", [404, 404, 404]),
+    ("POST /v1/plans/{id}/apply", "{}", [404, 404, 404]),
+    ("POST /v1/plans/{id}/approve", r#"{"digest":"DIGEST"}"#, [403, 403, 404]),
+    ("POST /v1/plans/{id}/reject", REASON, [403, 403, 404]),
+    ("POST /v1/plans/{id}/decide", RULING, [403, 404, 404]),
+    ("POST /v1/plans/{id}/move", r#"{"step":1,"state":"done","reason":"r"}"#, [404, 404, 404]),
+    ("POST /v1/plans/{id}/stop", r#"{"stopReason":"policy_denied","reason":"r"}"#, [404, 404, 404]),
+    ("GET /v1/sessions/{id}/references", "", [403, 403, 404]),
+    ("POST /v1/sessions/{id}/references", "{}", [403, 403, 404]),
     ("GET /v1/reviews", "", [403, 403, OWN]),
     ("GET /v1/routing", "", [403, 403, OWN]),
     ("GET /v1/agents/{name}/calibration", "", [403, 403, 404]),
@@ -103,6 +119,8 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
 const PUBLIC: &[&str] = &["GET /healthz", "GET /readyz", "GET /.well-known/jwks.json"];
 
 const REASON: &str = r#"{"reason":"r"}"#;
+const PLAN: &str = r#"{"intent":"confidential","steps":[{"kind":"reason","summary":"s"}]}"#;
+const RULING: &str = r#"{"system":"s","matter":"source_owner","allowed":false,"reason":"r"}"#;
 const REVIEW: &str = r#"{"reviewOutcome":"rejected","reason":"harmful"}"#;
 const VERIFY: &str = r#"{"approved":false,"findings":"f","evidenceIds":["CALL"]}"#;
 const EVAL: &str = r#"{"agent":"private","agentVersion":"1","actions":["note"],"cases":[{"id":"1","passed":true}]}"#;
@@ -131,7 +149,7 @@ outputs: { memo: { grounding: optional } }
 task_types: { chase: { tools: [note], outputs: [memo] } }
 agents:
   private:
-    { level: act, model: m, tools: [note, refund], task_types: [chase], standing: true, memory: { write: [tips] } }";
+    { level: act, model: m, tools: [note, refund], task_types: [chase], standing: true, plans: true, memory: { write: [tips] } }";
     fleet.write("a.yaml", &(file + more));
     let dana = fleet.token_in("a", "dana").await;
     fleet.cli(Some(&dana), &["apply", "-c", "a.yaml", "--yes"]).await.success();
@@ -158,6 +176,9 @@ async fn every_route_gives_nothing_to_a_stranger_an_agent_a_person_without_the_r
     let output = fleet.post(session["token"].as_str().unwrap(), "/v1/outputs", memo).await.ok();
     let [task, session] = [&task["taskId"], &session["sessionId"]].map(|it| it.as_str().unwrap());
     fleet.post(&asker, "/v1/memory", json!({"text": "confidential"})).await.ok();
+    let plan = fleet.post(&asker, "/v1/plans", PLAN.parse().unwrap()).await.ok()["planId"].take();
+    let plan = format!("plans/{}", plan.as_str().unwrap());
+    fleet.post(&asker, &format!("/v1/{plan}/request-review"), json!({})).await.ok();
     fleet.run(&dana, "waive private").await;
     let stop = fleet.run(&dana, "stop agent:private").await["stopId"].take();
     let [stop, token, digest] = [&stop, &token, &call["digest"]].map(|it| it.as_str().unwrap());
@@ -181,6 +202,7 @@ async fn every_route_gives_nothing_to_a_stranger_an_agent_a_person_without_the_r
             .replace("follow-ups/{id}", "follow-ups/follow_up_0")
             .replace("graph/{id}", &format!("graph/{task}"))
             .replace("{seq}", "0")
+            .replace("plans/{id}", &plan)
             .replace("{day}", "2027-01-01")
             .replace("{passkey}", "passkey_1")
             .replace("{target}", "private")

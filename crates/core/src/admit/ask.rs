@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{
-    Claim, Principal, Refusal, Rows, Step, covering, decide, guard, output, record, settle,
+    Claim, Principal, Refusal, Rows, Step, covering, decide, guard, output, plan, record, settle,
     spend::{self, Seat},
     task, watch,
 };
@@ -188,8 +188,8 @@ fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
         return join(rows, earlier, &ask);
     }
     let history = ask.judged.consider(rows, &history_name)?;
-    if let Some(cause) = ask.judged.denial(rows, &history)?.or_else(|| seat.exhaustion(&ask.judged))
-    {
+    let denial = ask.judged.denial(rows, &history)?.or_else(|| seat.exhaustion(&ask.judged));
+    if let Some(cause) = plan::bind(rows, &mut ask, denial)? {
         let (offence, random, is_own) =
             (ask.judged.judgement.offence.take(), ask.random, !ask.lookup);
         let denied = open(rows, ask, Decision::denied(session, cause))?;
@@ -207,6 +207,7 @@ fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
         return open(rows, ask, Decision::denied(session, Reason::LoopDetected.into()));
     }
     let leave = apply_license(rows, &ask.principal.actor, &mut ask.judged)?;
+    plan::cover(rows, &mut ask.judged)?;
     seat.charge(rows);
     let status =
         if ask.judged.judgement.verdict() == Verdict::Run { Status::Running } else { Status::Held };
@@ -222,6 +223,11 @@ fn seat(
 ) -> Step<Option<Seat>> {
     match (ask.lookup, ask.principal.via, &ask.judged.packet, agent) {
         (true, Via::Session(id), ..) => Ok(Seat::task(rows, id)?.map(|_| Seat::Free)),
+        (false, Via::Token(_) | Via::Host, Some(packet), _)
+            if ask.judged.judgement.applying.is_some() =>
+        {
+            plan::seat(rows, packet)
+        }
         (false, _, Some(packet), _) => Seat::task(rows, packet.session_id),
         (false, _, None, Some((name, contract))) if contract.is_standing() => {
             Seat::standing(rows, name, contract.budget).map(Some)
@@ -232,7 +238,11 @@ fn seat(
 
 /// Looked up here and not by the judge, so that a license cannot lapse between the two. Every agent
 /// of a chain needs one.
-fn apply_license(rows: &mut dyn Rows, by: &Actor, judged: &mut Judged) -> Step<Option<Leave>> {
+pub(super) fn apply_license(
+    rows: &mut dyn Rows,
+    by: &Actor,
+    judged: &mut Judged,
+) -> Step<Option<Leave>> {
     let Judged { judgement, policy, packet, .. } = judged;
     let needed =
         judgement.level == Level::Act && judgement.target.tier.is_some_and(|t| t.needs_license());
@@ -319,6 +329,7 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
         lookup: ask.lookup,
         evidence: evidence.clone(),
         outputs: judgement.demands.iter().filter_map(|demand| Some(demand.met?.0)).collect(),
+        planned: judgement.planned.clone(),
         subject: judgement.subject,
         limits: if runs { ask.judged.limits() } else { Vec::new() },
         content: judgement.content,
@@ -343,5 +354,6 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
     if !call.asked.lookup {
         watch::note(rows, &spend::history_of(&call.asked), Item::Call(call.id()))?;
     }
+    plan::follow(rows, &call)?;
     Ok(if runs { Admission::Run(call) } else { Admission::Kept(call) })
 }

@@ -2,7 +2,7 @@
 
 use super::{
     Claim, Judged, Principal, Refusal, Rows, Step, check_principal, covering, current, end,
-    give_back, record, spend,
+    give_back, plan, record, spend,
 };
 use crate::{
     CallId, Name, NodeId, Reason, Status, Verdict,
@@ -80,7 +80,8 @@ pub(super) fn release(
         || judged.judgement.target.upstream != call.asked.target.upstream;
     let stale =
         moved.then_some(Reason::DefinitionChanged).or_else(|| approval_lacks(&call, judged));
-    if let Some(cause) = judged.denial(rows, &history)?.or(stale.map(Cause::from)) {
+    let blocked = plan::recheck(rows, &call, judged)?;
+    if let Some(cause) = judged.denial(rows, &history)?.or(stale.map(Cause::from)).or(blocked) {
         let attached = Attached { content: None, note: judged.note_for(&cause) };
         let evidence = judged.evidence.clone();
         let ended = Ended { evidence, ..Ended::new(call.id(), Status::Denied, cause) };
@@ -106,7 +107,9 @@ pub(super) fn release(
         limits,
         once,
     };
-    record(rows, call, Event::Released(released), Attached::default())
+    let call = record(rows, call, Event::Released(released), Attached::default())?;
+    plan::follow(rows, &call)?;
+    Ok(call)
 }
 
 /// The policy can ask for more between a call's approval and its caller claiming it.

@@ -13,6 +13,7 @@ mod guard;
 mod notes;
 mod output;
 mod people;
+pub mod plan;
 mod progress;
 mod rehearse;
 mod review;
@@ -107,6 +108,8 @@ pub enum Refusal {
     #[error("this idempotency key was used for another call")]
     KeyReused,
     #[error(transparent)]
+    Plan(plan::PlanRefusal),
+    #[error(transparent)]
     Approval(#[from] ApprovalError),
     #[error(transparent)]
     Passkey(crate::passkey::PasskeyError),
@@ -188,6 +191,7 @@ fn record(rows: &mut dyn Rows, mut call: Call, event: Event, attached: Attached)
 fn end(rows: &mut dyn Rows, call: Call, ended: Ended, attached: Attached) -> Step<Call> {
     let call = record(rows, call, Event::Ended(ended), attached)?;
     spend::on_end(rows, &call)?;
+    plan::follow(rows, &call)?;
     if let Some(repeat) = call.asked.repeat
         && !call.status.is_open()
         && let Some(claim) = rows.repeat(repeat)?.filter(|claim| claim.call == call.id().seq)

@@ -35,6 +35,10 @@ macro_rules! with_documents {
             track, put_track: $crate::Name => std::sync::Arc<$crate::review::sampling::Track>;
             // By the name of the history that it watches.
             watch, put_watch: $crate::Name => $crate::review::Watch;
+            plan, put_plan: $crate::PlanId => std::sync::Arc<$crate::plan::Plan>;
+            // The unfinished ones, by their holder.
+            open_plans, put_open_plans: $crate::Name => Vec<$crate::PlanId>;
+            grounds, put_grounds: $crate::SessionId => $crate::plan::Grounds;
             passkeys, put_passkeys: $crate::Name => Vec<$crate::passkey::Passkey>;
             directory, put_directory: () => std::sync::Arc<$crate::directory::Directory>;
             follow_up, put_follow_up: $crate::FollowUpId => $crate::follow_up::FollowUp;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Principal, Refusal, Rows, Step, check_principal, covering, decide};
 use crate::{
-    Actor, Digest, Key, Name, OutputId, SessionId, Status, TaskId,
+    Actor, Digest, Key, Name, OutputId, SessionId, Status, StopReason, TaskId,
     event::{Attached, Event, Sealed},
     output::State,
     policy::Policy,
@@ -295,7 +295,7 @@ pub fn end_session(
     rows: &mut dyn Rows,
     principal: &Principal,
     id: SessionId,
-    state: SessionState,
+    (state, why): (SessionState, Option<StopReason>),
     required: &Required,
     reason: Option<Sealed>,
 ) -> Step<TaskSession> {
@@ -310,7 +310,7 @@ pub fn end_session(
             check_verified(rows, session.labels.task_id)?;
         }
     }
-    close(rows, session, state, Close::By(principal, reason))
+    close(rows, session, state, Close::By(principal, why, reason))
 }
 
 /// What earlier attempts did counts, or a call approved after its session would have to be made twice.
@@ -382,7 +382,7 @@ pub(super) fn put(rows: &mut dyn Rows, session: TaskSession) {
 
 enum Close<'a> {
     ByAmbit(Ending),
-    By(&'a Principal, Option<Sealed>),
+    By(&'a Principal, Option<StopReason>, Option<Sealed>),
 }
 
 fn close(
@@ -398,10 +398,12 @@ fn close(
         }
     }
     let (id, task_id) = (session.id(), session.labels.task_id);
-    let (ending, by, note) = match how {
-        Close::ByAmbit(ending) => (Some(ending), None, None),
-        Close::By(principal, note) => (None, Some(principal.actor.clone()), note),
+    let (ending, by, stated, note) = match how {
+        Close::ByAmbit(ending) => (Some(ending), None, Some(ending.into()), None),
+        Close::By(principal, why, note) => (None, Some(principal.actor.clone()), why, note),
     };
+    let assumed = StopReason::assumed(state, matches!(by, Some(Actor::Person(_))));
+    let stop_reason = assumed.map(|assumed| stated.unwrap_or(assumed));
     let session = TaskSession { state, ended_seq: Some(rows.next_seq()), ..session };
     let digest = note.as_ref().map(|note| note.digest);
     let ended = Event::SessionEnded {
@@ -409,6 +411,8 @@ fn close(
         task: task_id,
         state,
         ending,
+        stop_reason,
+        stop_reason_assumed: stop_reason.is_some() && stated.is_none(),
         calls: session.calls,
         by,
         note: digest,
@@ -419,7 +423,8 @@ fn close(
     let others: Vec<_> =
         rows.workload(&agent)?.into_iter().flatten().filter(|other| *other != id).collect();
     rows.put_workload(&agent, Some(others).filter(|others| !others.is_empty()));
-    if state == SessionState::Failed {
+    if let Some(why) = stop_reason.filter(|_| state == SessionState::Failed) {
+        super::plan::after_failure(rows, &session, why)?;
         cancel_holds(rows, &session)?;
     }
     if let Some(mut task) = rows.task(&task_id)?.filter(|_| session.labels.delegated_by.is_empty())

@@ -14,7 +14,7 @@ use crate::{
 
 pub(super) fn compare(found: &mut Differences, before: &Policy, after: &Policy) {
     for (name, old, new) in paired(&before.config.people, &after.config.people) {
-        fn roles(PersonConfig { roles, tools: _, outputs: _ }: &PersonConfig) -> &[Role] {
+        fn roles(PersonConfig { roles, plans: _, tools: _, outputs: _ }: &PersonConfig) -> &[Role] {
             roles
         }
         compare_roles(found, &format!("people.{name}"), old.map(roles), new.map(roles));
@@ -73,6 +73,7 @@ fn compare_contracts(found: &mut Differences, agent: &str, old: &AgentConfig, ne
         model_family: _,
         thresholds: _,
         verifies: _,
+        plans: _,
         owner,
         purpose,
         adapter,

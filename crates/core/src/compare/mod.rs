@@ -9,6 +9,7 @@ mod destinations;
 mod grants;
 mod identity;
 mod outputs;
+mod plans;
 mod tools;
 mod work;
 
@@ -80,6 +81,7 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
         ceilings: _,
         outputs: _,
         sampling: _,
+        plans: _,
         retention,
         people: _,
         services: _,
@@ -131,6 +133,7 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
     }
     work::compare(&mut found, before, after);
     outputs::compare(&mut found, before, after);
+    plans::compare(&mut found, before, after);
     destinations::compare(&mut found, before, after);
     callers::compare(&mut found, before, after);
     identity::compare(&mut found, &before.identity, &after.identity);

@@ -72,6 +72,9 @@ fn compare_tool(found: &mut Differences, tool: &str, old: &Tool, new: &Tool) {
         outputs,
         approvers: _,
         proof: _,
+        // With the rest of what plans rest on.
+        undo: _,
+        reference: _,
     } = &*new.config;
     found.changed(&at("upstream"), &old.upstream, &new.upstream, Loosens);
     if old.definition.digest() != new.definition.digest() {

@@ -58,6 +58,8 @@ pub struct AgentConfig {
     pub verifies: Option<VerifiesConfig>,
     /// The agents that its sessions may hand work to.
     pub delegates: Vec<Name>,
+    /// Whether it may record plans.
+    pub plans: bool,
     pub memory: MemoryGrant,
     pub budget: Budget,
     /// In words: what goes in and what comes out.
@@ -115,6 +117,7 @@ impl Default for AgentConfig {
             verifies: Default::default(),
             model_family: Default::default(),
             delegates: Default::default(),
+            plans: Default::default(),
             memory: Default::default(),
             budget: Default::default(),
             shapes: Default::default(),

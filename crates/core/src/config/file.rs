@@ -41,6 +41,8 @@ pub struct Config {
     pub sampling: Option<SamplingConfig>,
     /// Where the ledger, follow-ups and notifications are sent.
     pub destinations: BTreeMap<Name, super::DestinationConfig>,
+    #[serde(deserialize_with = "stated")]
+    pub plans: Option<super::PlansConfig>,
     pub agents: BTreeMap<Name, AgentConfig>,
     #[serde(deserialize_with = "stated")]
     pub holds: Option<HoldsConfig>,
@@ -75,6 +77,8 @@ pub struct PersonConfig {
     pub tools: Vec<String>,
     /// Output types that the person may write.
     pub outputs: Vec<Name>,
+    /// Whether the person may record plans.
+    pub plans: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -196,6 +200,12 @@ pub struct ToolConfig {
     /// Arguments that must be the content of an accepted output, each with the output's type.
     #[serde(default)]
     pub outputs: BTreeMap<String, Name>,
+    /// What a plan's roll-back calls.
+    #[serde(default, deserialize_with = "stated")]
+    pub undo: Option<super::UndoConfig>,
+    /// CEL over `result` and `args`: what the upstream calls the record. A plan's step keeps it.
+    #[serde(default, deserialize_with = "stated")]
+    pub reference: Option<String>,
 }
 
 fn one() -> u8 {

@@ -109,6 +109,7 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
         ceilings,
         outputs,
         sampling,
+        plans,
         retention,
     } = shared;
     if tenant.is_some()
@@ -120,6 +121,7 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
         || identity.is_some()
         || ceilings.is_some()
         || sampling.is_some()
+        || plans.is_some()
         || retention.is_some()
     {
         let why = "an included file cannot set `tenant`, `include`, or settings for the whole tenant such as `holds`";

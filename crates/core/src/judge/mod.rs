@@ -136,6 +136,10 @@ pub struct Judgement {
     pub must_be_watched: bool,
     /// If it may be drawn for review once it has run.
     pub seed: Option<Seed>,
+    /// The step that it is being made for. Admit finds the step of any other call by its values.
+    pub applying: Option<crate::plan::Applying>,
+    /// Admit's own finding, if it is a step of a plan.
+    pub(crate) planned: Option<Box<crate::plan::Planned>>,
     /// One for each agent of the chain.
     later: Vec<Arc<rules::Later>>,
 }

@@ -6,6 +6,7 @@ mod facts;
 mod identity;
 mod names;
 mod outputs;
+mod plans;
 mod rules;
 mod tasks;
 mod tools;
@@ -21,6 +22,7 @@ pub use facts::{Fact, Limit, Mark};
 pub use identity::is_private_url;
 pub(crate) use outputs::Credential;
 pub use outputs::OutputType;
+pub use plans::{Done, Plans};
 pub use rules::Rule;
 pub use tools::{Action, Tool};
 pub use upstreams::check_upstreams;
@@ -48,6 +50,7 @@ pub struct Policy {
     pub directory_revision: u64,
     pub ceilings: CeilingsConfig,
     pub sampling: SamplingConfig,
+    pub plans: Plans,
     pub warnings: Vec<Problem>,
     /// In order of name.
     tools: Vec<Tool>,
@@ -104,6 +107,7 @@ impl Policy {
         let task_types = tasks::task_types(&config, &listed, &tools, &facts, &mut findings);
         let (people, agents) = callers::register(&config, &listed, &tools, &mut findings);
         let outputs = outputs::types(&config, &facts, &tools, &mut findings);
+        let plans = plans::load(&config, &listed, &tools, &mut findings);
         Ok(Self {
             // With a roster, the source has been checked already without one.
             warnings: if roster.is_empty() { findings.located_in(source)? } else { Vec::new() },
@@ -115,6 +119,7 @@ impl Policy {
             ceilings: config.ceilings.clone().unwrap_or_default(),
             facts,
             marks,
+            plans,
             outputs,
             sampling: config.sampling.clone().unwrap_or_default(),
             task_types,

@@ -287,8 +287,15 @@ impl Office {
             required.map(|name| (name.clone(), judge::mark_key(keyed, name, &[]))).collect();
         let by = self.principal(&seat.agent);
         let required = admit::Required { work: required.to_vec(), ..Default::default() };
-        refusal(admit::end_session(&mut self.rows, &by, seat.session_id, state, &required, None))
-            .map(drop)
+        refusal(admit::end_session(
+            &mut self.rows,
+            &by,
+            seat.session_id,
+            (state, None),
+            &required,
+            None,
+        ))
+        .map(drop)
     }
 
     /// As upkeep finds it.

@@ -89,6 +89,8 @@ pub struct CallView {
     pub evidence_after: Vec<CallId>,
     /// The accepted outputs that its arguments are.
     pub outputs: Vec<ambit_core::OutputId>,
+    /// The plan that it is a step of.
+    pub plan_id: Option<ambit_core::PlanId>,
     /// Both of those in full, for auditors and its approvers. Not in lists.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lookups: Vec<LookupView>,

@@ -70,7 +70,11 @@ pub struct TaskSessionView {
     pub state: SessionState,
     /// If Ambit ended it.
     pub ending: Option<Ending>,
-    /// Otherwise who did, and why.
+    /// Unless it completed.
+    pub stop_reason: Option<ambit_core::StopReason>,
+    /// Whoever ended it gave none, and Ambit went by the state.
+    pub stop_reason_assumed: bool,
+    /// If Ambit did not end it: who did, and their words.
     pub ended_by: Option<Actor>,
     pub reason: Option<String>,
     pub opened_at: Time,
@@ -143,10 +147,12 @@ pub struct SignedPacket {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct EndSession {
     /// `completed`, `declined`, `stopped` or `failed`.
     pub state: SessionState,
+    /// Why it stopped short. Without one, Ambit assumes one from the state and says so.
+    pub stop_reason: Option<ambit_core::StopReason>,
     /// Required unless it completed.
     pub reason: Option<String>,
 }

@@ -40,7 +40,7 @@ pub(crate) fn once_key(vault: &Vault, policy: &Policy, judgement: &Judgement) ->
 
 impl Caller {
     /// The request as admit takes it, judged with facts that are read now.
-    pub(super) async fn judge(
+    pub(crate) async fn judge(
         &self,
         snapshot: &Arc<Snapshot>,
         request: &Arc<CallRequest>,
@@ -109,6 +109,11 @@ impl Caller {
         }
     }
 
+    /// Equal for this caller's calls of one tool with the same canonical arguments.
+    pub(crate) fn repeat_key(&self, tool: &str, values: &[u8]) -> Key {
+        self.tenant.vault.key("repeat", &[self.actor().name().as_bytes(), tool.as_bytes(), values])
+    }
+
     /// Does the hashing and sealing that admit needs.
     pub(super) fn ask_for(
         &self,
@@ -124,8 +129,8 @@ impl Caller {
             name,
             arguments,
         });
-        let same_call =
-            |values: &[u8]| vault.key("repeat", &[by.as_bytes(), name.as_bytes(), values]);
+        let same_call = |values: &[u8]| self.repeat_key(name, values);
+        judgement.applying = request.applying.clone();
         let replay = request.idempotency_key.as_ref().map(|key| {
             let values = Document::parse(arguments.get()).map(|document| document.canonical());
             let request = same_call(values.as_deref().unwrap_or(arguments.get().as_bytes()));

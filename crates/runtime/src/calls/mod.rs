@@ -37,6 +37,8 @@ pub struct CallRequest {
     pub progress: bool,
     /// Dropping the flight cancels a running read. An effect is always followed to its outcome.
     pub disconnect_cancels: bool,
+    /// The plan's step that it is made for. No door can say so.
+    pub(crate) applying: Option<ambit_core::plan::Applying>,
 }
 
 impl CallRequest {
@@ -50,6 +52,7 @@ impl CallRequest {
             capabilities: Capabilities::default(),
             progress: false,
             disconnect_cancels: false,
+            applying: None,
         }
     }
 }

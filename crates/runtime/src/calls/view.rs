@@ -51,6 +51,11 @@ fn message(call: &Call, note: Option<String>) -> Option<String> {
         (None, Status::Cancelled, _) => "its caller cancelled this call".into(),
         (None, ..) => return None,
     };
+    let findings = call.asked.planned.iter().flat_map(|planned| &planned.findings);
+    let findings: Vec<_> =
+        findings.filter(|it| it.reason.is_none()).map(ToString::to_string).collect();
+    let is_blocked = call.asked.cause.reason == Some(Reason::Preflight);
+    let note = note.or_else(|| is_blocked.then(|| findings.join("; ")));
     Some(match note {
         Some(note) => format!("{}: {note}", sentence(&why).trim_end_matches('.')),
         None => sentence(&why),
@@ -241,6 +246,7 @@ impl Viewer {
             evidence: if for_agent { Vec::new() } else { call.evidence.clone() },
             evidence_after: if for_agent { Vec::new() } else { call.evidence_after.clone() },
             outputs: asked.outputs.clone(),
+            plan_id: asked.planned.as_ref().map(|planned| planned.plan),
             lookups: if whole && self.sees_lookups(call) {
                 lookups(records, call)?
             } else {

@@ -89,7 +89,21 @@ pub(super) fn layers(asked: &Asked) -> Vec<Layer> {
         ("license", &[NoEvalRun, EvalFailing, EvalStale], license.into()),
     ];
     let mut denied = false;
-    let layers = all.into_iter().map(|(name, reasons, passed)| {
+    let plan = asked.planned.as_ref().map(|it| {
+        let approval =
+            match it.approved_by.iter().map(|name| &**name).collect::<Vec<_>>().join(", ") {
+                nobody if nobody.is_empty() => {
+                    "no approval of the plan stands in for a hold".into()
+                }
+                people => format!("{people} approved it with the plan"),
+            };
+        (
+            "plan",
+            &[Preflight][..],
+            format!("step {} of {} passed its preflight; {approval}", it.step, it.plan),
+        )
+    });
+    let layers = all.into_iter().chain(plan).map(|(name, reasons, passed)| {
         let decisive = asked.cause.reason.is_some_and(|reason| reasons.contains(&reason));
         let holds_too =
             name == "level" && table.is_some_and(|(_, verdict)| verdict != Verdict::Run);

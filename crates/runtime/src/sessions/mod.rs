@@ -27,9 +27,14 @@ pub(crate) fn view(
     with_reason: bool,
 ) -> Result<TaskSessionView, Unavailable> {
     let (mut ending, mut ended_by, mut reason, mut ended_at) = Default::default();
-    if let Some(Entry { seq, at, event: Event::SessionEnded { ending: how, by, note, .. } }) =
-        session.ended_seq.map(|seq| records.rows.entry(seq)).transpose()?.flatten()
+    let mut why = (None, false);
+    if let Some(Entry {
+        seq,
+        at,
+        event: Event::SessionEnded { ending: how, stop_reason, stop_reason_assumed, by, note, .. },
+    }) = session.ended_seq.map(|seq| records.rows.entry(seq)).transpose()?.flatten()
     {
+        why = (stop_reason, stop_reason_assumed);
         (ending, ended_by, reason, ended_at) =
             (how, by, records.note(seq, note.filter(|_| with_reason))?, Some(at));
     }
@@ -45,6 +50,8 @@ pub(crate) fn view(
         parent: session.labels.delegated_by.last().map(|parent| parent.session_id),
         state: session.state,
         ending,
+        stop_reason: why.0,
+        stop_reason_assumed: why.1,
         ended_by,
         reason,
         opened_at: session.opened_at,
@@ -63,7 +70,11 @@ impl Caller {
     }
 
     /// The session, if it is the caller's own or one that it delegated, or the caller has one of these roles.
-    async fn reachable_session(&self, id: SessionId, roles: &[Role]) -> Result<TaskSession> {
+    pub(crate) async fn reachable_session(
+        &self,
+        id: SessionId,
+        roles: &[Role],
+    ) -> Result<TaskSession> {
         let own = self.session_id();
         if own.is_none() {
             self.require(roles)?;
@@ -126,7 +137,14 @@ impl Caller {
                 .tenant
                 .lane
                 .commit(move |rows| {
-                    admit::end_session(rows, &principal, id, ending.state, &required, reason)
+                    admit::end_session(
+                        rows,
+                        &principal,
+                        id,
+                        (ending.state, ending.stop_reason),
+                        &required,
+                        reason,
+                    )
                 })
                 .await?;
             self.tenant.read(move |records| view(records, &ended, true)).await

@@ -117,6 +117,9 @@ fn after_denial(decision: &Decision) -> String {
         Some(Reason::OutputNotAccepted) => {
             "Submit the text with ambit_output. Once it is accepted, send its finalContent unchanged."
         }
+        Some(Reason::Preflight) => {
+            "Do not work around it. Tell the user what is lacking, or stop the plan."
+        }
         Some(Reason::OutputOutdated) => "Do not send it. It needs a new output, on fresh facts.",
         Some(Reason::LedgerUnavailable) | None => "Try again in a little while.",
         Some(_) => "Do not repeat it. Carry on without it, or tell the user.",

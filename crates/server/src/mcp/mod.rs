@@ -14,6 +14,7 @@ mod opening;
 mod outcome;
 mod outputs;
 mod own;
+mod plans;
 mod questions;
 mod refusal;
 mod relay;

@@ -11,6 +11,7 @@ use serde_json::{Value, json, value::RawValue};
 
 use super::{
     Request, outcome, outputs,
+    plans::PlanTool,
     refusal::{self, Result},
     respond::Response,
 };
@@ -29,6 +30,7 @@ pub(super) enum OwnTool {
     Output,
     Outputs,
     Verify,
+    Plan(PlanTool),
 }
 
 use OwnTool::*;
@@ -36,7 +38,7 @@ use OwnTool::*;
 /// Those that are of use to this caller.
 pub(super) fn offered(caller: &Caller) -> impl Iterator<Item = OwnTool> {
     let all = [Claim, Packet, End, Delegate, Remember, Recall, Report, Output, Outputs, Verify];
-    all.into_iter().filter(|tool| tool.is_of_use(caller))
+    all.into_iter().chain(PlanTool::ALL.map(Plan)).filter(|tool| tool.is_of_use(caller))
 }
 
 impl OwnTool {
@@ -52,6 +54,7 @@ impl OwnTool {
             Output => "ambit_output",
             Outputs => "ambit_outputs",
             Verify => "ambit_verify",
+            Plan(tool) => tool.name(),
         }
     }
 
@@ -63,6 +66,7 @@ impl OwnTool {
             Packet | End => is_on_task,
             Delegate => is_on_task && !agent.contract.delegates.is_empty(),
             Remember => caller.may_remember(),
+            Plan(tool) => tool.is_of_use(caller),
             Recall => caller.may_recall(),
             Output => !policy.allowed_outputs(caller.actor(), caller.packet()).is_empty(),
             Verify => agent.contract.verifies.is_some(),
@@ -83,6 +87,7 @@ impl OwnTool {
         let (description, properties, required): (_, _, &[&str]) = match self {
             Output => outputs::describe_making(caller, &caller.policy()),
             Outputs => outputs::describe_reading(),
+            Plan(tool) => tool.describe(),
             Verify => outputs::describe_verifying(),
             Claim => (
                 "Takes the oldest waiting task, and returns its packet and a session token. The \
@@ -103,6 +108,8 @@ impl OwnTool {
                  the required work is done. After any other ending the task is still owed.",
                 json!({
                     "state": {"type": "string", "enum": ["completed", "declined", "stopped", "failed"]},
+                    "stopReason": {"type": "string", "enum": ambit_core::StopReason::ALL,
+                        "description": "Give it unless it is completed."},
                     "reason": text("Required unless it is completed."),
                 }),
                 &["state"],
@@ -138,13 +145,14 @@ impl OwnTool {
                 &["instruction"],
             ),
         };
+        let makes_calls = matches!(self, Plan(PlanTool::Apply));
         let definition = json!({
             "name": self.name(),
             "description": description,
             "inputSchema": {"type": "object", "properties": properties, "required": required,
                 "additionalProperties": false},
-            "annotations": {"readOnlyHint": matches!(self, Packet | Recall | Outputs),
-                "destructiveHint": false, "openWorldHint": false},
+            "annotations": {"readOnlyHint": matches!(self, Packet | Recall | Outputs | Plan(PlanTool::Read)),
+                "destructiveHint": makes_calls, "openWorldHint": makes_calls},
         });
         write::value(out, &definition);
     }
@@ -208,12 +216,16 @@ impl OwnTool {
                 let outputs::Verifying { output_id, finding } = read(caller, raw).await?;
                 (json!(caller.verify_output(output_id, finding).await?), Content::Untrusted)
             }
+            Plan(tool) => (Box::pin(tool.run(caller, raw)).await?, Content::Untrusted),
             Report => (json!(caller.report(read(caller, raw).await?).await?), Content::Trusted),
         })
     }
 }
 
-async fn read<T: DeserializeOwned>(caller: &Caller, raw: &RawValue) -> ambit_runtime::Result<T> {
+pub(super) async fn read<T: DeserializeOwned>(
+    caller: &Caller,
+    raw: &RawValue,
+) -> ambit_runtime::Result<T> {
     // Serde would also fill a struct from an array, by position.
     let why = match serde_json::from_str(raw.get()) {
         Ok(arguments) if raw.get().starts_with('{') => return Ok(arguments),

@@ -15,6 +15,7 @@ mod memory;
 mod openapi;
 mod outputs;
 mod people;
+mod plans;
 mod refusal;
 mod retention;
 mod reviews;
@@ -76,7 +77,9 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         (schemas, paths, handler.route_layer(from_fn_with_state(guard, guard::run)))
     };
     let guarded = |operation, route| with(Urgency::Ordinary, operation, route);
-    OpenApiRouter::with_openapi(openapi::Document::openapi())
+    let plans = plans::routes().into_iter().map(|(operation, route)| guarded(operation, route));
+    plans
+        .fold(OpenApiRouter::with_openapi(openapi::Document::openapi()), OpenApiRouter::routes)
         .routes(routes!(health::health))
         .routes(routes!(health::readiness))
         .routes(routes!(sessions::get_packet_keys))

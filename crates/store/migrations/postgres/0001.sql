@@ -149,6 +149,33 @@ CREATE INDEX outputs_by_state ON outputs (tenant, state, output);
 CREATE INDEX outputs_by_text ON outputs (tenant, text);
 CREATE INDEX outputs_by_due ON outputs (tenant, due) WHERE due IS NOT NULL;
 
+CREATE TABLE plans (
+  tenant BIGINT NOT NULL,
+  plan BIGINT NOT NULL,
+  state TEXT NOT NULL,
+  due BIGINT,
+  holder TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, plan)
+);
+CREATE INDEX plans_by_state ON plans (tenant, state, plan);
+CREATE INDEX plans_by_holder ON plans (tenant, holder, plan);
+CREATE INDEX plans_by_due ON plans (tenant, due) WHERE due IS NOT NULL;
+
+CREATE TABLE open_plans (
+  tenant BIGINT NOT NULL,
+  holder TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, holder)
+);
+
+CREATE TABLE grounds (
+  tenant BIGINT NOT NULL,
+  session BIGINT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, session)
+);
+
 CREATE TABLE reviews (
   tenant BIGINT NOT NULL,
   item BIGINT NOT NULL,
@@ -296,6 +323,9 @@ CALL isolate('workloads');
 CALL isolate('histories');
 CALL isolate('windows');
 CALL isolate('outputs');
+CALL isolate('plans');
+CALL isolate('open_plans');
+CALL isolate('grounds');
 CALL isolate('reviews');
 CALL isolate('calibrations');
 CALL isolate('tracks');

@@ -150,6 +150,33 @@ CREATE INDEX outputs_by_state ON outputs (tenant, state, output);
 CREATE INDEX outputs_by_text ON outputs (tenant, text);
 CREATE INDEX outputs_by_due ON outputs (tenant, due) WHERE due IS NOT NULL;
 
+CREATE TABLE plans (
+  tenant INTEGER NOT NULL,
+  plan INTEGER NOT NULL,
+  state TEXT NOT NULL,
+  due INTEGER,
+  holder TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, plan)
+) STRICT;
+CREATE INDEX plans_by_state ON plans (tenant, state, plan);
+CREATE INDEX plans_by_holder ON plans (tenant, holder, plan);
+CREATE INDEX plans_by_due ON plans (tenant, due) WHERE due IS NOT NULL;
+
+CREATE TABLE open_plans (
+  tenant INTEGER NOT NULL,
+  holder TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, holder)
+) STRICT;
+
+CREATE TABLE grounds (
+  tenant INTEGER NOT NULL,
+  session INTEGER NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, session)
+) STRICT;
+
 CREATE TABLE reviews (
   tenant INTEGER NOT NULL,
   item INTEGER NOT NULL,
