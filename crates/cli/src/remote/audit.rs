@@ -2,7 +2,7 @@
 
 use std::{fs::File, path::PathBuf, process::ExitCode};
 
-use ambit_core::{Name, SessionId};
+use ambit_core::{Name, SessionId, passkey::Auditor};
 use ambit_runtime::api::ExportAudit;
 use anyhow::{Context, Result};
 use clap::{Args, Subcommand};
@@ -12,6 +12,7 @@ use serde_json::json;
 use super::{
     evidence::Period,
     ledger::{download, trusted},
+    signatures,
 };
 use crate::{
     access::Access,
@@ -99,15 +100,19 @@ fn verify(out: &Output, arguments: &Verify) -> Result<ExitCode> {
     let (keys, since) = trusted(&arguments.key, arguments.since.as_deref())?;
     let file = File::open(&arguments.file)
         .with_context(|| format!("cannot read {}", arguments.file.display()))?;
-    let (name, verdict) =
-        (arguments.file.display(), ambit_ledger::audit::verify(file, &keys, since.as_ref()));
+    let (name, mut auditor) = (arguments.file.display(), Auditor::default());
+    let verdict =
+        ambit_ledger::audit::verify(file, &keys, since.as_ref(), |entry| auditor.read_line(entry));
+    let passkeys = verdict.is_ok().then(|| auditor.finish());
+    let is_sound = passkeys.as_ref().is_some_and(|it| it.problems.is_empty());
     let mut data =
         verdict.as_ref().map_or_else(|flaw| json!({"message": flaw.to_string()}), |it| json!(it));
-    data["verified"] = verdict.is_ok().into();
+    (data["verified"], data["passkeys"]) = (is_sound.into(), json!(passkeys));
     out.show(&data, || match &verdict {
         Err(flaw) => out.line(safe(&format!("{name} does NOT verify: {flaw}"))),
         Ok(finding) => {
             out.line(format_args!("{name} is intact."))?;
+            passkeys.iter().flat_map(signatures::describe).try_for_each(|it| out.line(it))?;
             for (heading, all) in [("Proved", &finding.proved), ("Not proved", &finding.not_proved)]
             {
                 out.line(format_args!("{heading}:"))?;
@@ -116,5 +121,5 @@ fn verify(out: &Output, arguments: &Verify) -> Result<ExitCode> {
             Ok(())
         }
     })?;
-    Ok(exit_code(verdict.is_ok()))
+    Ok(exit_code(is_sound))
 }

@@ -133,7 +133,9 @@ impl Search {
             }
             let header = ["seq", "at", "kind", "by", "agent", "tool", "status", "reason", "about"];
             out.table(header, page.items.iter().map(row))?;
-            page.next.iter().for_each(|_| note("There may be more; raise -n, or give --to."));
+            if page.next.is_some() {
+                note("There may be more; raise -n, or give --to.");
+            }
             Ok(())
         })
     }

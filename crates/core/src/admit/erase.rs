@@ -1,6 +1,6 @@
 //! Ends the work that cannot go on once its content is erased.
 
-use super::{Rows, Step, current, deliver, end, output, task};
+use super::{Rows, Step, current, deliver, end, follow::put_review, output, task};
 use crate::{
     CallId, OutputId, Reason, Status, TaskId,
     event::{Attached, Ended},
@@ -46,7 +46,7 @@ pub fn cancel_for_erasure(rows: &mut dyn Rows, works: &Works) -> Step<Works> {
 /// Nobody can review what they cannot read.
 fn withdraw_review(rows: &mut dyn Rows, item: u64) -> Step<()> {
     if let Some(review) = rows.review(&item)?.filter(|review| review.need.is_some()) {
-        rows.put_review(&item, Some(Review { need: None, ..review }));
+        put_review(rows, Review { need: None, ..review })?;
     }
     Ok(())
 }

@@ -79,11 +79,13 @@ fn each<T: DeserializeOwned>(
     })
 }
 
-/// With `since`, the package must also prove that the ledger continues that checkpoint.
+/// With `since`, the package must also prove that the ledger continues that checkpoint. `read_entry`
+/// is shown each entry in order, which means nothing unless the package then passes.
 pub fn verify(
     mut file: impl Read + Seek,
     keys: &[VerifierKey],
     since: Option<&Checkpoint>,
+    mut read_entry: impl FnMut(&str),
 ) -> Result<Finding, Flaw> {
     let length = seal::check(&mut file, keys)?;
     file.rewind()?;
@@ -111,7 +113,10 @@ pub fn verify(
             each(member, |earlier| walk.checkpoint(earlier))?;
         } else if name.starts_with(ENTRIES) {
             walk.entries.clear();
-            each(member, |proven| walk.entry(proven))?;
+            each(member, |proven: Proven| {
+                read_entry(&proven.entry);
+                walk.entry(proven)
+            })?;
         } else if name.starts_with(CONTENT) {
             each(member, |opened| walk.content(&opened))?;
         }

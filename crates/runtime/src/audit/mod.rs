@@ -4,6 +4,7 @@ mod chart;
 mod part;
 mod policies;
 mod report;
+mod selection;
 mod table;
 
 use std::{collections::VecDeque, ops::Range, sync::Arc};
@@ -18,59 +19,20 @@ use ambit_ledger::{
     Checkpoint,
     audit::{self, Earlier, Manifest, Writer},
 };
-use ambit_store::{Facet, Prover, Query, Reader, Unavailable};
+use ambit_store::{Prover, Reader, Unavailable};
 use askama::Template;
 use serde::Serialize;
 
-use self::{part::Part, report::Report, table::Table};
-use crate::{
-    Caller, Code, Error, Result, api::ExportAudit, evidence::positions, tasks::checked_text,
+use self::{
+    part::Part,
+    report::Report,
+    selection::{Chosen, MOST_ENTRIES, Selection},
+    table::Table,
 };
+use crate::{Caller, Code, Error, Result, api::ExportAudit, tasks::checked_text};
 
-/// The CSV is made in memory.
-const MOST_ENTRIES: usize = 500_000;
 const MOST_EARLIER_CHECKPOINTS: u64 = 32;
 const MAX_TITLE_BYTES: usize = 200;
-
-/// An entry to export.
-#[derive(Clone, Copy)]
-struct Chosen {
-    seq: u64,
-    /// Otherwise it is there to prove a version of the policy, or the export itself.
-    is_in_scope: bool,
-}
-
-struct Selection {
-    searched: Range<u64>,
-    matching: Vec<u64>,
-    /// The entries that made the versions in force.
-    policies: Vec<u64>,
-}
-
-impl Selection {
-    /// None if there are too many.
-    fn of(rows: &mut Reader<'_>, scope: &Scope) -> Result<Option<Self>, Unavailable> {
-        let query = (Query::default().with(Facet::Agent, scope.agent.as_ref()))
-            .with(Facet::Case, scope.case)
-            .with(Facet::Owner, scope.about);
-        let searched = positions(rows, scope.from, scope.to)?;
-        let matching = rows.find_all(&query, searched.clone(), MOST_ENTRIES + 1)?;
-        let during = matching.first().zip(matching.last());
-        let during = during.map_or(searched.clone(), |(first, last)| *first..last + 1);
-        let policies = rows.policies_in_force(during)?.iter().map(|(it, ..)| it.seq).collect();
-        Ok((matching.len() <= MOST_ENTRIES).then_some(Self { searched, matching, policies }))
-    }
-
-    fn chosen(&self, record: u64) -> VecDeque<Chosen> {
-        let matching = self.matching.iter().map(|&seq| Chosen { seq, is_in_scope: true });
-        let context = self.policies.iter().copied().chain([record]);
-        let mut all: Vec<_> =
-            matching.chain(context.map(|seq| Chosen { seq, is_in_scope: false })).collect();
-        all.sort_by_key(|chosen| chosen.seq);
-        all.dedup_by_key(|chosen| chosen.seq);
-        all.into()
-    }
-}
 
 impl Caller {
     pub async fn export_audit(&self, request: ExportAudit) -> Result<Package> {

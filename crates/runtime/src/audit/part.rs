@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use ambit_ledger::audit::{Opened, Proven};
 use ambit_store::{Describer, Fields, Part as Item, Prover, Unavailable};
 
-use super::{Chosen, add_line};
+use super::{add_line, selection::Chosen};
 use crate::{
     Caller, Result, api::EventView, calls::Viewer, evidence::event_view, retention::is_work,
     tenant::Records,
@@ -19,8 +19,9 @@ const MOST_BYTES: usize = 16 << 20;
 pub(super) struct Line {
     pub event: EventView,
     pub rule: Option<String>,
-    /// What was refused, if it was not a call.
-    pub operation: Option<String>,
+    pub outcome: Option<String>,
+    /// The operation that was refused, the holder of a token, or the scope of a stop.
+    pub object: Option<String>,
     pub tier: Option<String>,
     pub agent_version: Option<String>,
     pub policy_version: Option<u64>,
@@ -101,7 +102,8 @@ impl Part {
         self.lines.push(Line {
             event,
             rule: text("rule"),
-            operation: text("operation").filter(|_| fields.kind() == "refused"),
+            outcome: fields.outcome().map(String::from),
+            object: ["operation", "holder", "scopeRef", "scopeType"].into_iter().find_map(text),
             tier: text("tier"),
             agent_version: text("version").or_else(|| text("agentVersion")),
             policy_version: fields.policy,

@@ -123,11 +123,7 @@ impl Report {
 
     pub fn add(&mut self, line: Line) {
         let event = &line.event;
-        let outcome = match event.kind.as_str() {
-            "call.asked" | "call.ended" => event.status.as_deref().filter(|it| *it != "running"),
-            "refused" => Some("refused"),
-            _ => None,
-        };
+        let outcome = line.outcome.as_deref();
         let series = outcome.map(series_of);
         self.entries += 1;
         self.calls += u64::from(event.kind == "call.asked");
@@ -158,7 +154,7 @@ impl Report {
         let listed = [is_refusal, is_decision, family == "output", is_control];
         for (list, _) in self.lists.iter_mut().zip(listed).filter(|(_, is_listed)| *is_listed) {
             list.count += 1;
-            list.rows.extend((list.count <= MOST_ROWS).then(|| Row::of(&line, outcome)));
+            list.rows.extend((list.count <= MOST_ROWS).then(|| Row::of(&line)));
         }
     }
 
@@ -198,9 +194,11 @@ impl Report {
 }
 
 impl Row {
-    fn of(line: &Line, outcome: Option<&str>) -> Self {
+    fn of(line: &Line) -> Self {
         let event = &line.event;
-        let outcome = outcome.or(event.status.as_deref()).unwrap_or_default();
+        let approval = event.kind.ends_with(".approved").then_some("approved");
+        let outcome =
+            line.outcome.as_deref().or(event.status.as_deref()).or(approval).unwrap_or_default();
         let meaning = |why: &String| {
             why.parse::<Reason>().map_or(why.replace('_', " "), |it| it.meaning().into())
         };
@@ -208,13 +206,14 @@ impl Row {
         let about = (event.call_id.map(|it| it.to_string()))
             .or(event.output_id.map(|it| it.to_string()))
             .or(event.task_id.map(|it| it.to_string()));
-        let subject =
-            line.operation.as_deref().or(event.tool.as_deref()).or(event.agent.as_deref());
+        let subject = line.object.as_deref().or(event.tool.as_deref()).or(event.agent.as_deref());
         let what = match (event.kind.as_str(), subject) {
-            ("call.asked" | "refused", Some(subject)) if line.is_lookup => {
+            ("call.asked", Some(subject)) if line.is_lookup => {
                 format!("lookup {subject}")
             }
-            ("call.asked" | "call.ended" | "refused", Some(subject)) => subject.into(),
+            ("call.asked" | "call.approved" | "call.ended" | "refused", Some(subject)) => {
+                subject.into()
+            }
             ("call.asked", None) => "a tool that is not listed".into(),
             (kind, Some(subject)) => format!("{kind} ({subject})"),
             (kind, None) => kind.into(),
@@ -224,7 +223,11 @@ impl Row {
             at: moment(event.at),
             who: event.by.as_ref().map_or("Ambit", Actor::name).into(),
             what,
-            series: SERIES[series_of(if outcome == "accepted" { "completed" } else { outcome })],
+            series: SERIES[series_of(if matches!(outcome, "accepted" | "approved") {
+                "completed"
+            } else {
+                outcome
+            })],
             outcome: outcome.into(),
             why: why.into_iter().flatten().collect::<Vec<_>>().join(" · "),
             about: about.unwrap_or_default(),

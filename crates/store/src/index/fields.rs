@@ -75,6 +75,15 @@ impl<'l> Fields<'l> {
         self.get("kind").unwrap_or_default()
     }
 
+    /// Any status but `running` that it gives a call, or `refused` for what is not a call.
+    pub fn outcome(&self) -> Option<&str> {
+        match self.kind() {
+            "call.asked" | "call.ended" => self.get("status").filter(|it| *it != "running"),
+            "refused" => Some("refused"),
+            _ => None,
+        }
+    }
+
     pub fn mentions(&self) -> impl Iterator<Item = Mention<'_>> {
         self.texts().filter_map(|(name, text)| self.mention(name, text))
     }

@@ -35,11 +35,7 @@ fn raise(counts: &mut BTreeMap<String, u64>, word: &str, by: u64) {
 impl Tally {
     pub fn count(&mut self, fields: &Fields<'_>) {
         self.entries += 1;
-        let outcome = match fields.kind() {
-            "call.asked" | "call.ended" => fields.get("status").filter(|it| *it != "running"),
-            "refused" => Some("refused"),
-            _ => None,
-        };
+        let outcome = fields.outcome();
         outcome.into_iter().for_each(|outcome| raise(&mut self.outcomes, outcome, 1));
         if matches!(outcome, Some("denied" | "refused")) {
             let why = fields.get("reason").or_else(|| fields.get("code"));
