@@ -87,6 +87,12 @@ pub struct LegalHold {
     pub note: Digest,
 }
 
+impl LegalHold {
+    pub fn is_on_tenant(&self) -> bool {
+        self.subjects.is_empty() && self.case.is_none()
+    }
+}
+
 /// What an export holds, as the ledger records it. Everything given applies.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scope {

@@ -106,6 +106,7 @@ async fn no_input_reaches_a_safe_place_or_the_database_in_plain_text() {
     }
     clinic.read("ledger/search?subject=MARK&case=MARK&agent=MARK").await;
     clinic.read("memory?query=MARK").await;
+    clinic.plans("MARK").await;
     clinic.package(&["--case", "case-MARK", "--title", "MARK"]).await;
 
     let package = clinic.package(&[]).await.into_values().collect();

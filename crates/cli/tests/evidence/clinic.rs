@@ -42,6 +42,7 @@ agents:
     data: [health]
     task_types: [recall]
     standing: true
+    plans: true
     memory: { read: [tips], write: [tips] }
   porter: { tools: [hours] }
 holds: { wait: 0s }
@@ -164,6 +165,16 @@ impl Clinic {
         let held = self.call_id(&token, "send", about("The results"), "held").await;
         let held_outside = self.call_id(&self.nurse, "send", about("A card"), "held").await;
         Story { task, session, token, read, sent, edited, held, held_outside, waiting }
+    }
+
+    /// Two plans about the patient, outside any task: a draft, and one that is recorded.
+    pub async fn plans(&self, patient: &str) -> [String; 2] {
+        let step = json!({"kind": "reason", "summary": format!("Think of {patient}")});
+        let plan = json!({"intent": format!("The care of {patient}"), "subject": patient, "steps": [step]});
+        let draft = text(&self.post(&self.nurse, "/v1/plans", plan.clone()).await.ok()["planId"]);
+        let recorded = text(&self.post(&self.nurse, "/v1/plans", plan).await.ok()["planId"]);
+        self.post(&self.nurse, &format!("/v1/plans/{recorded}/submit"), json!({})).await.ok();
+        [draft, recorded]
     }
 
     /// A package that verifies, by the names of its members.

@@ -112,3 +112,24 @@ async fn a_legal_hold_or_a_running_call_keeps_all_of_it() {
     clinic.until("calls?status=running", |page| !is_running(page)).await;
     assert!(erase(&clinic, "ada").await.ok()["items"].as_u64() > Some(20));
 }
+
+#[tokio::test]
+async fn erasure_deletes_drafts_and_stops_plans_whose_text_retention_had_kept() {
+    let clinic = Clinic::open("retention: { default: 0s }\n").await;
+    let ([draft, recorded], others) = (clinic.plans("Quentin").await, clinic.plans("Xavier").await);
+    let call = clinic.call_id(&clinic.nurse, "hours", json!({}), "completed").await;
+    clinic.until(&format!("calls/{call}"), |view| view["erased"] == true).await;
+    assert!(clinic.read(&format!("plans/{recorded}")).await.to_string().contains("of Quentin"));
+    let graph = clinic.read(&format!("graph/{recorded}")).await;
+    assert!(each(&graph["nodes"], "type").contains(&"plan".into()));
+
+    assert_eq!(erase(&clinic, "Quentin").await.ok()["items"], 1);
+    clinic.get(&clinic.nurse, &format!("/v1/plans/{draft}")).await.refused(404, "not_found");
+    let plan = clinic.read(&format!("plans/{recorded}")).await;
+    assert_eq!(plan["state"], "stopped");
+    assert!(!(plan.to_string() + &clinic.read("plans").await.to_string()).contains("Quentin"));
+    for id in others {
+        let plan = clinic.get(&clinic.nurse, &format!("/v1/plans/{id}")).await.ok();
+        assert!(plan.to_string().contains("of Xavier"));
+    }
+}

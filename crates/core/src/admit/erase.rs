@@ -1,8 +1,8 @@
 //! Ends the work that cannot go on once its content is erased.
 
-use super::{Rows, Step, current, deliver, end, follow::put_review, output, task};
+use super::{Rows, Step, current, deliver, end, follow::put_review, output, plan, task};
 use crate::{
-    CallId, OutputId, Reason, Status, TaskId,
+    CallId, OutputId, PlanId, Reason, Status, StopReason, TaskId,
     event::{Attached, Ended},
     output::State,
     review::Review,
@@ -14,6 +14,7 @@ pub struct Works {
     pub calls: Vec<CallId>,
     pub outputs: Vec<OutputId>,
     pub tasks: Vec<TaskId>,
+    pub plans: Vec<PlanId>,
 }
 
 /// Cancels whatever of it is open, and gives that.
@@ -36,6 +37,11 @@ pub fn cancel_for_erasure(rows: &mut dyn Rows, works: &Works) -> Step<Works> {
             cancelled.outputs.push(*id);
         }
         withdraw_review(rows, id.0)?;
+    }
+    for id in &works.plans {
+        if rows.plan(id)?.is_some() {
+            plan::abandon(rows, *id, StopReason::PolicyDenied)?;
+        }
     }
     for id in &works.tasks {
         cancelled.tasks.extend(task::cancel_task(rows, *id)?.then_some(*id));

@@ -35,6 +35,7 @@ const SHOWN: &[&str] = &[
     "stops",
     "contracts",
     "retention",
+    "plans",
 ];
 const WITHHELD: &str = "withheld";
 

@@ -14,7 +14,7 @@ use ambit_core::{
     policy::Policy,
     retention::{LegalHold, RetentionConfig},
 };
-use ambit_store::{Describer, Facet, Facets, Fields, Reader, Unavailable};
+use ambit_store::{Describer, Facet, Facets, Fields, Query, Reader, Unavailable};
 
 use super::{is_work, legal_holds};
 use crate::{
@@ -41,9 +41,8 @@ pub(crate) struct Expiry {
     rests_until: Option<Instant>,
 }
 
-/// The first entries of the calls and outputs that someone has yet to decide on, and of what
-/// those rest on.
-fn in_use(rows: &mut Reader<'_>) -> Result<HashSet<u64>, Unavailable> {
+/// The ids of the calls, outputs and plans that are still open, and of what those rest on.
+fn in_use(rows: &mut Reader<'_>) -> Result<HashSet<String>, Unavailable> {
     let mut open: Vec<_> = rows.reviews_needed(0, ALL)?.iter().map(|it| it.item.seq()).collect();
     for status in Status::ALL.iter().filter(|status| status.is_open()) {
         open.extend(rows.open_calls(*status, 0, ALL)?.iter().map(|call| call.seq));
@@ -51,10 +50,17 @@ fn in_use(rows: &mut Reader<'_>) -> Result<HashSet<u64>, Unavailable> {
     for state in State::ALL.iter().filter(|state| state.is_open()) {
         open.extend(rows.outputs(Some(*state), 1 << 62, ALL)?.iter().map(|output| output.id().0));
     }
+    for id in rows.open_plans()? {
+        open.extend(rows.find_all(
+            &Query::mentioning(id).with(Facet::Kind, Some("plan.recorded")),
+            0..u64::MAX,
+            1,
+        )?);
+    }
     let mut in_use = HashSet::new();
     for seq in open {
         let line = rows.line(seq)?.unwrap_or_default();
-        in_use.extend(Fields::of(&line).mentions().map(|named| named.position));
+        in_use.extend(Fields::of(&line).mentions().map(|named| named.id.to_owned()));
     }
     Ok(in_use)
 }
@@ -64,7 +70,7 @@ struct Pass {
     snapshot: Arc<Snapshot>,
     retention: RetentionConfig,
     holds: Vec<(u64, LegalHold)>,
-    in_use: HashSet<u64>,
+    in_use: HashSet<String>,
 }
 
 impl Pass {
@@ -88,7 +94,7 @@ impl Pass {
                 && legal_holds::covering(&self.holds, &facets).is_none();
             let is_needed = task.is_some_and(|it| it.state.is_owed() || !it.holds.is_empty())
                 || (facets.owners().filter(|owner| owner.word != "session"))
-                    .any(|owner| self.in_use.contains(&owner.position));
+                    .any(|owner| self.in_use.contains(owner.id));
             sorted[usize::from(is_needed)].extend(is_due.then_some(seq));
         }
         Ok(sorted)

@@ -21,7 +21,7 @@ const KEEPERS: &[Role] = &[Role::Owner, Role::Operator, Role::Auditor];
 pub(super) fn covering(holds: &[(u64, LegalHold)], facets: &Facets) -> Option<u64> {
     let names = |facet, key: &Key| facets.has(facet, &key.to_string());
     let covers = |hold: &LegalHold| {
-        hold.subjects.is_empty() && hold.case.is_none()
+        hold.is_on_tenant()
             || hold.subjects.iter().any(|key| names(Facet::Subject, key))
             || hold.case.is_some_and(|key| names(Facet::Case, &key))
     };

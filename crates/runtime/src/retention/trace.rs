@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use ambit_core::{CallId, Key, Status, admit::Works, retention::LegalHold};
-use ambit_store::{Describer, Fields, Query, Reader, Unavailable};
+use ambit_store::{Describer, Facet, Fields, Query, Reader, Unavailable};
 
 use super::{is_work, legal_holds};
 use crate::tenant::Records;
@@ -37,7 +37,10 @@ impl Trace {
             let line = rows.line(seq)?.unwrap_or_default();
             let fields = Fields::of(&line);
             let facets = describer.facets(rows, seq, &fields)?;
-            if !is_work(&facets) {
+            // One plan can have calls about several subjects.
+            let is_anothers = facets.first(Facet::Subject).is_some()
+                && !subjects.iter().any(|key| facets.has(Facet::Subject, &key.to_string()));
+            if is_anothers || !is_work(&facets) {
                 continue;
             }
             trace.entries.insert(seq);
@@ -46,7 +49,6 @@ impl Trace {
             for named in fields.mentions() {
                 if named.position == seq && trace.ids.insert(named.id.into()) {
                     trace.note_work(rows, named.id)?;
-                    // A standing session's start is not about anyone, so none comes here.
                     waiting.extend(rows.thread_positions(seq)?);
                     waiting.extend(rows.find_all(
                         &Query::mentioning(named.id),
@@ -60,6 +62,18 @@ impl Trace {
                 }
             }
         }
+        // A draft has no entry.
+        for subject in subjects {
+            for id in rows.open_plans_about(*subject)? {
+                if trace.ids.insert(id.to_string()) {
+                    let is_on_hold =
+                        |hold: &LegalHold| hold.is_on_tenant() || hold.subjects.contains(subject);
+                    let hold = trace.holds.iter().find(|(_, hold)| is_on_hold(hold));
+                    trace.held_by = trace.held_by.or(hold.map(|(seq, _)| *seq));
+                    trace.works.plans.push(id);
+                }
+            }
+        }
         Ok(trace)
     }
 
@@ -69,6 +83,7 @@ impl Trace {
             if is_running { &mut self.running } else { &mut self.works.calls }.push(id);
         }
         self.works.outputs.extend(id.parse::<ambit_core::OutputId>());
+        self.works.plans.extend(id.parse::<ambit_core::PlanId>());
         self.works.tasks.extend(id.parse::<ambit_core::TaskId>());
         Ok(())
     }
