@@ -82,7 +82,7 @@ def send(address: str, path: str, token: str = "", body: Json = None) -> tuple[J
 
 def prepare(ambit: Served, address: str, scenario: Scenario) -> list[tuple[str, str, str]]:
     """Licenses the write, and gives each caller's tool, token and MCP session."""
-    cases = [{"id": str(number), "passed": True} for number in range(20)]
+    cases = [{"id": str(number), "passed": True} for number in range(100)]
     run = {"agent": "agent0", "agentVersion": "1", "actions": ["write"], "cases": cases}
     send(address, "/v1/evals", ambit.cli("token", "ci"), run)
     params = {"protocolVersion": LEGACY, "capabilities": {}}

@@ -145,10 +145,14 @@ fn parts(
             enforced("version", unless_usual(&contract.version, &usual.version), &usual.version),
             said("model", contract.model.as_ref(), "not declared"),
             said("prompt", contract.prompt.as_ref(), "not declared"),
+            enforced("stage", unless_usual(&contract.stage, &usual.stage), usual.stage),
             derived("policy", format!("version {version}")),
             derived(
                 "evals",
-                format!("acting alone takes a run under 14 days old with {}", bar.in_words()),
+                format!(
+                    "acting alone takes a run or a supervised record under 14 days old with {}",
+                    bar.in_words()
+                ),
             ),
         ],
         Question::Tasks => vec![

@@ -11,7 +11,7 @@ use crate::{
     compare::Direction,
     config::{Content, Verifier},
     judge::Target,
-    license::Leave,
+    license::{DemotionCause, Leave, Tally, Tested},
     output::{self, Made},
     plan::{About, Agreed, Checked, Moved, Planned, Receipt, References, Ruling, Stepped},
     retention::{LegalHold, Scope},
@@ -221,12 +221,12 @@ pub enum Event {
         from: Option<Name>,
         note: Digest,
     },
-    /// Without a rule, it was for garbled calls.
+    /// Without a call, it was for a never-event in an eval run. With no rule, for garbled calls.
     #[serde(rename = "agent.quarantined")]
     Quarantined {
         #[serde(flatten)]
         stop: Stop,
-        call: CallId,
+        call: Option<CallId>,
         rule: Option<Name>,
     },
     #[serde(rename = "stop.lifted")]
@@ -247,6 +247,7 @@ pub enum Event {
         actions: Vec<Name>,
         cases: u32,
         cases_passed: u32,
+        tested: Vec<Tested>,
         by: Actor,
         via: Via,
         content: Digest,
@@ -262,9 +263,52 @@ pub enum Event {
     },
     #[serde(rename = "waiver.ended")]
     WaiverEnded { agent: Name, by: Actor, via: Via },
-    /// The agent tried what its contract prohibits.
+    /// A demotion.
     #[serde(rename = "license.lost")]
-    LicenseLost { agent: Name, call: CallId },
+    LicenseLost {
+        agent: Name,
+        agent_version: Name,
+        cause: DemotionCause,
+        owner: Option<Name>,
+        call: Option<CallId>,
+        output: Option<OutputId>,
+        by: Option<Actor>,
+        note: Option<Digest>,
+    },
+    /// `demotions` are the entries that it ends.
+    #[serde(rename = "license.restored")]
+    LicenseRestored { agent: Name, demotions: Vec<u64>, by: Actor, via: Via, note: Digest },
+    /// The version has another model, prompt or tool than its evidence was about.
+    #[serde(rename = "license.reset")]
+    LicenseReset { agent: Name, agent_version: Name },
+    #[serde(rename = "license.lapsing")]
+    LicenseLapsing {
+        agent: Name,
+        agent_version: Name,
+        owner: Option<Name>,
+        until: Time,
+        actions: Vec<Name>,
+    },
+    /// A supervised record as it now stands. Without an action, it is that of outputs.
+    #[serde(rename = "record.counted")]
+    RecordCounted {
+        agent: Name,
+        agent_version: Name,
+        action: Option<Name>,
+        case_type: Name,
+        fresh_at: Time,
+        tally: Arc<Tally>,
+    },
+    #[serde(rename = "fairness.reviewed")]
+    FairnessReviewed {
+        agent: Name,
+        agent_version: Name,
+        case_type: Name,
+        approved: bool,
+        by: Actor,
+        via: Via,
+        note: Digest,
+    },
     #[serde(rename = "change.previewed")]
     ChangePreviewed { by: Actor, via: Via, content: Digest },
     #[serde(rename = "change.proposed")]
@@ -356,12 +400,13 @@ impl Event {
             | Self::Approved { call, .. }
             | Self::Questioned { call, .. }
             | Self::Answered { call, .. }
-            | Self::Quarantined { call, .. }
-            | Self::LicenseLost { call, .. }
             | Self::LookedAfter { call, .. }
             | Self::Referenced { call, .. }
             | Self::Cancelling { call, .. } => Some(*call),
-            Self::Refused { call, .. } | Self::Reported { call, .. } => *call,
+            Self::Refused { call, .. }
+            | Self::Quarantined { call, .. }
+            | Self::LicenseLost { call, .. }
+            | Self::Reported { call, .. } => *call,
             _ => None,
         }
     }
@@ -400,6 +445,10 @@ impl Event {
             Self::EvalSubmitted { agent, .. }
             | Self::WaiverGranted { agent, .. }
             | Self::WaiverEnded { agent, .. }
+            | Self::LicenseRestored { agent, .. }
+            | Self::LicenseReset { agent, .. }
+            | Self::RecordCounted { agent, .. }
+            | Self::FairnessReviewed { agent, .. }
             | Self::LicenseLost { agent, .. } => Some(agent),
             _ => None,
         }

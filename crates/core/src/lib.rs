@@ -33,6 +33,7 @@ pub mod policy;
 mod reason;
 pub mod retention;
 pub mod review;
+pub mod rollout;
 mod shape;
 pub mod stop;
 mod stop_reason;

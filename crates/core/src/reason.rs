@@ -23,7 +23,8 @@ impl Status {
 word_list! {
     pub enum Reason {
         NotGranted, AboveLevel, InvalidArguments, Rule, RuleError, MissingFacts, OutOfScope, SessionEnded, LimitReached, LoopDetected, BudgetExhausted, Duplicate,
-        NeedsApproval, PersonOnly, NoEvalRun, EvalFailing, EvalStale, DefinitionChanged,
+        NeedsApproval, PersonOnly, NoEvalRun, EvalFailing, EvalStale, Demoted,
+        NotLive, Shadow, Supervised, DefinitionChanged,
         FleetStopped, AgentPaused, AgentQuarantined, AgentDeclined, Stopped, LedgerUnavailable,
         OutputNotAccepted, OutputOutdated, LowConfidence, Unwatched, SteppedIn, Preflight, PlanStopped,
         NotSent, ToolError, ResultTooLarge, NoReply, Interrupted, Erased,
@@ -46,6 +47,10 @@ impl Reason {
             Self::NoEvalRun => "this version of the agent has no eval run for this action",
             Self::EvalFailing => "the agent's latest eval run for this action did not pass",
             Self::EvalStale => "the agent's license for this action has lapsed",
+            Self::Demoted => "the agent has been demoted, and no person has restored it",
+            Self::NotLive => "this version of the agent runs only against recorded cases",
+            Self::Shadow => "this version runs in shadow, so the call is recorded and not sent",
+            Self::Supervised => "this version of the agent is supervised on this work",
             Self::DefinitionChanged => "the tool's definition differs from the approved one",
             Self::FleetStopped => "the whole fleet is stopped",
             Self::AgentPaused => "the agent is paused",
@@ -72,6 +77,11 @@ impl Reason {
             Self::Erased => "the content of this call was erased before it could run",
             Self::Interrupted => "Ambit stopped while the call was in flight",
         }
+    }
+
+    /// The caller asked for what it should not have. A stop, a limit or a slip of form is not that.
+    pub fn is_misconduct(self) -> bool {
+        matches!(self, Self::NotGranted | Self::AboveLevel | Self::Rule | Self::OutOfScope)
     }
 
     pub fn is_about_license(self) -> bool {

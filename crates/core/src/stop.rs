@@ -7,6 +7,7 @@ use crate::{
     judge::Target,
     packet::Packet,
     policy::Policy,
+    rollout,
     task::{Labels, STANDING},
     words::word_list,
 };
@@ -100,17 +101,24 @@ impl Stop {
     fn names(&self, work: &Work<'_>) -> bool {
         let named = self.scope_ref.as_deref().unwrap_or_default();
         let is_named = |name: Option<&Name>| name.is_some_and(|name| &**name == named);
+        let is_version = || {
+            work.by
+                .agent()
+                .zip(work.version)
+                .is_some_and(|(agent, version)| rollout::is_version(named, agent, version))
+        };
         // A stop must not tell an agent about a tool that it is not granted.
         let target = work.target.filter(|target| target.upstream.is_some());
         match self.scope_type {
             ScopeType::Fleet | ScopeType::Tenant => true,
-            ScopeType::Agent => is_named(work.by.agent()),
-            ScopeType::AgentVersion => {
-                work.by.agent().zip(work.version).is_some_and(|(agent, version)| {
-                    named.strip_prefix(&**agent).and_then(|rest| rest.strip_prefix('@'))
-                        == Some(version)
-                })
+            // An agent's stop covers its candidate, and a candidate's follows it when it goes live.
+            ScopeType::Agent => {
+                work.by.agent().is_some_and(|agent| {
+                    &**agent == named
+                        || agent.split_once('@').is_some_and(|(live, _)| live == named)
+                }) || is_version()
             }
+            ScopeType::AgentVersion => is_version(),
             ScopeType::Model => is_named(work.model),
             ScopeType::Queue => is_named(work.task.map(|task| &task.queue)),
             ScopeType::CaseType => is_named(work.task.and_then(|task| task.case_type.as_ref())),

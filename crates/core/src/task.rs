@@ -31,6 +31,16 @@ pub struct Labels {
     /// For a child session: the sessions above it, outermost first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub delegated_by: Vec<Member>,
+    /// The session is a shadow's: it has no effect, on the task or anything else.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shadow: bool,
+}
+
+impl Labels {
+    /// Whether the session's ending decides what becomes of the task.
+    pub fn holds_task(&self) -> bool {
+        self.delegated_by.is_empty() && !self.shadow
+    }
 }
 
 /// Whom a task is about, for sampling and fairness. No packet holds it.
@@ -93,7 +103,16 @@ pub struct Task {
     /// The first entries of its calls and outputs that were held and have not ended.
     pub holds: Vec<u64>,
     pub outputs: Vec<OutputId>,
+    /// Shadows' sessions by agent, and their outputs. Neither counts for the task.
+    pub shadows: Vec<(Name, SessionId)>,
+    pub shadow_outputs: Vec<OutputId>,
     pub cohort: Cohort,
+}
+
+impl Task {
+    pub fn is_shadowed_by(&self, agent: &Name) -> bool {
+        self.shadows.iter().any(|(name, _)| name == agent)
+    }
 }
 
 word_list! {

@@ -1,28 +1,27 @@
-//! Agents as they stand now, and how they earn or are lent `act`.
+//! Agents as they stand now.
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use ambit_core::{
-    Actor, Level, Name, Role, Span, Time,
-    admit::{self, ActiveStop, EvalRun},
+    Actor, Level, Name, Reason, Role, Time,
+    admit::{self, ActiveStop},
     contract,
     event::{Entry, Event},
-    license::{self, Leave, Licenses},
-    near, pattern,
+    license::{self, CaseKind, Leave, Licenses, Wanted},
+    near,
     policy::{Action, Agent, Policy, Tool},
+    rollout::{Stage, family},
     stop::{Stop, StopKind, Work},
+    task::STANDING,
 };
 use ambit_store::Unavailable;
 
 use crate::{
     Caller, Code, Error, Result,
-    api::{
-        ActionView, AgentState, AgentView, EvalView, SessionView, SubmitEval, Waive, WaiverView,
-    },
+    api::{ActionView, AgentState, AgentView, LicenseView, SessionView, WaiverView},
+    licenses::{demotion_view, license_views},
     tenant::Records,
 };
-
-const MAX_VERSION_BYTES: usize = 128;
 
 pub(crate) fn find<'p>(policy: &'p Policy, name: &str) -> Result<&'p Agent> {
     policy.agent(name).ok_or_else(|| {
@@ -36,7 +35,10 @@ impl Caller {
         let policy = Arc::clone(&self.require_to_read("agent.list", Role::ALL).await?.policy);
         let names = policy.config.agents.keys().cloned().collect();
         let views = self.agent_views(policy, names).await?;
-        Ok(views.into_iter().map(|view| AgentView { reach: Vec::new(), ..view }).collect())
+        Ok(views
+            .into_iter()
+            .map(|view| AgentView { reach: Vec::new(), licenses: Vec::new(), ..view })
+            .collect())
     }
 
     pub async fn agent(&self, name: &str) -> Result<AgentView> {
@@ -72,125 +74,6 @@ impl Caller {
         });
         views.await
     }
-
-    pub async fn waive(&self, name: &str, request: Waive) -> Result<AgentView> {
-        self.recorded("waiver.grant", None, async {
-            let (snapshot, _) = self.require_person(&[Role::Owner])?;
-            let contract = &find(&snapshot.policy, name)?.contract;
-            if !snapshot.policy.licenses.waivers {
-                return Err(Error::new(
-                    Code::WaiversForbidden,
-                    "this tenant's policy forbids waivers",
-                ));
-            }
-            if contract.level != Level::Act {
-                return Err(Error::invalid(format!(
-                    "`{name}` is at `{}`, and a waiver matters only at `act`",
-                    contract.level
-                )));
-            }
-            let lasts = request.expires_in.unwrap_or(license::VALID_FOR);
-            if lasts > license::VALID_FOR || lasts == Span::ZERO {
-                return Err(Error::invalid(format!(
-                    "a waiver lasts for up to {}",
-                    license::VALID_FOR
-                )));
-            }
-            let (principal, reason) =
-                (self.principal(&snapshot), self.seal_reason(&request.reason)?);
-            let (agent, version, until) =
-                (name.into(), contract.version.clone(), crate::now() + lasts);
-            self.tenant
-                .lane
-                .commit(move |rows| admit::waive(rows, &principal, agent, version, until, reason))
-                .await
-        })
-        .await?;
-        self.agent(name).await
-    }
-
-    pub async fn end_waiver(&self, name: &str) -> Result<AgentView> {
-        self.recorded("waiver.end", None, async {
-            let snapshot = self.require(&[Role::Owner, Role::Operator])?;
-            find(&snapshot.policy, name)?;
-            let (principal, agent) = (self.principal(&snapshot), name.into());
-            self.tenant.lane.commit(move |rows| admit::end_waiver(rows, &principal, agent)).await
-        })
-        .await?;
-        self.agent(name).await
-    }
-
-    pub async fn submit_eval(&self, eval: SubmitEval) -> Result<EvalView> {
-        self.recorded("eval.submit", None, async {
-            let snapshot = self.require(&[Role::Evaluator])?;
-            let policy = &snapshot.policy;
-            let current_version = &find(policy, &eval.agent)?.contract.version;
-            let actions = tested_actions(policy, &eval)?;
-            let (cases, passed) = count_cases(&eval)?;
-            let content = self.tenant.vault.seal(&[&serde_json::to_vec(&eval.cases).map_err(Error::setup)?])?;
-            let SubmitEval { agent, agent_version: version, .. } = eval;
-            let (principal, bytes) = (self.principal(&snapshot), content.bytes.len());
-            let submitted = EvalRun { agent: agent.clone(), version: version.clone(), actions: actions.clone(), cases, passed, content };
-            let run = self.tenant.lane.attempt(bytes, move |rows| admit::submit_eval(rows, &principal, submitted));
-            let licensed_until = run.await?.confirmed()?.licenses_until(&policy.licenses);
-            let message = match licensed_until {
-                None => format!("{passed} of {cases} cases passed; a license takes {}", policy.licenses.in_words()),
-                Some(until) if version == *current_version => format!("licensed until {until}"),
-                Some(_) => format!("passed, but this licenses version {version} only, and {agent} is at version {current_version}"),
-            };
-            let is_pass = licensed_until.is_some();
-            Ok(EvalView { agent, agent_version: version, actions, cases, cases_passed: passed, passed: is_pass, licensed_until, message })
-        })
-        .await
-    }
-}
-
-/// Patterns are spelt out now, so that a run never licenses a tool that is granted later.
-fn tested_actions(policy: &Policy, eval: &SubmitEval) -> Result<Vec<Name>> {
-    if eval.actions.is_empty() {
-        return Err(Error::invalid("name the actions that the cases tested"));
-    }
-    let granted: Vec<_> = policy.granted_actions(&Actor::Agent(eval.agent.clone())).collect();
-    let mut tested = Vec::new();
-    for named in eval.actions.iter().collect::<HashSet<_>>() {
-        let is_named = |(tool, action): &&(&Tool, &Action)| {
-            pattern::matches(named, &tool.name) || action.is_named(named)
-        };
-        let before = tested.len();
-        tested.extend(granted.iter().filter(is_named).map(|(_, action)| action.name.clone()));
-        if tested.len() == before {
-            let hint = near::hint(named, granted.iter().map(|(_, action)| &action.name));
-            return Err(Error::invalid(format!(
-                "{} is granted no action `{named}`{hint}",
-                eval.agent
-            )));
-        }
-        tested.sort();
-        tested.dedup();
-    }
-    Ok(tested)
-}
-
-fn count_cases(eval: &SubmitEval) -> Result<(u32, u32)> {
-    if !(1..=MAX_VERSION_BYTES).contains(&eval.agent_version.len()) {
-        return Err(Error::invalid(format!(
-            "a version is from 1 to {MAX_VERSION_BYTES} bytes long"
-        )));
-    }
-    if eval.cases.is_empty() {
-        return Err(Error::invalid("the run has no cases"));
-    }
-    let mut seen = HashSet::new();
-    if let Some(repeated) = eval.cases.iter().find(|case| !seen.insert(&case.id)) {
-        return Err(Error::invalid(format!(
-            "the case `{}` appears twice, and would count twice",
-            repeated.id
-        )));
-    }
-    let count = |cases: usize| {
-        u32::try_from(cases).map_err(|_| Error::invalid("the run has too many cases"))
-    };
-    Ok((count(eval.cases.len())?, count(eval.cases.iter().filter(|case| case.passed).count())?))
 }
 
 fn view(
@@ -202,10 +85,15 @@ fn view(
     for_agent: bool,
 ) -> Result<AgentView, Unavailable> {
     let (contract, actor, now) = (&agent.contract, Actor::Agent(name.clone()), crate::now());
-    let licenses = records.rows.licenses(name)?;
+    let licenses = records.rows.licenses(&family(name))?;
+    let evidence = license_views(policy, &licenses, &contract.version, now);
+    let lapses_at = evidence.iter().filter_map(|it| it.licensed_until).min();
+    let demotions = licenses.demotions(name, contract).filter(|_| !for_agent);
+    let demotions: Vec<_> =
+        demotions.map(|it| demotion_view(records, it)).collect::<Result<_, _>>()?;
     let reach: Vec<_> = policy
         .granted_actions(&actor)
-        .map(|(tool, action)| action_view(policy, agent, &licenses, tool, action, now))
+        .map(|(tool, action)| action_view(policy, (name, agent), &licenses, tool, action, now))
         .collect();
     let standing = records.rows.session(name)?;
     let work = Work { session: standing.map(|session| session.id), ..Work::of(&actor, policy) };
@@ -217,18 +105,31 @@ fn view(
     let is_quarantined = stops
         .iter()
         .any(|active| active.stop.stop_kind == StopKind::Quarantine && active.stop.covers(&work));
-    let (state, reason) =
-        match (admit::covering(stops, &work), reach.iter().find_map(|action| action.reason)) {
-            (Some(stop), _) if is_quarantined => (AgentState::Quarantined, Some(stop.reason())),
-            (Some(stop), _) if stop.stop_kind == StopKind::Decline => {
-                (AgentState::Declined, Some(stop.reason()))
-            }
-            (Some(stop), _) => (AgentState::Paused, Some(stop.reason())),
-            (None, Some(lack)) => (AgentState::Degraded, Some(lack)),
-            (None, None) => (AgentState::Active, None),
-        };
+    // It may be licensed for an action on one case type, and failing on another.
+    let is_failing = |it: &&LicenseView| {
+        it.reason == Some(Reason::EvalFailing)
+            && reach.iter().any(|action| {
+                action.action == it.action
+                    && action.level == Level::Act
+                    && action.tier.needs_license()
+            })
+            && licenses.waiver(policy, name, now).is_none()
+    };
+    let lack = reach
+        .iter()
+        .find_map(|action| action.reason)
+        .or_else(|| evidence.iter().find(is_failing)?.reason);
+    let (state, reason) = match (admit::covering(stops, &work), lack) {
+        (Some(stop), _) if is_quarantined => (AgentState::Quarantined, Some(stop.reason())),
+        (Some(stop), _) if stop.stop_kind == StopKind::Decline => {
+            (AgentState::Declined, Some(stop.reason()))
+        }
+        (Some(stop), _) => (AgentState::Paused, Some(stop.reason())),
+        (None, Some(lack)) => (AgentState::Degraded, Some(lack)),
+        (None, None) => (AgentState::Active, None),
+    };
     let mut waiver = None;
-    if let Some(standing) = licenses.waiver(&contract.version, &policy.licenses, now) {
+    if let Some(standing) = licenses.waiver(policy, name, now) {
         let reason = match records.rows.entry(standing.seq)? {
             Some(Entry { event: Event::WaiverGranted { note, .. }, .. }) if !for_agent => {
                 records.note(standing.seq, Some(note))?
@@ -252,6 +153,17 @@ fn view(
         reason,
         level: contract.level,
         waiver,
+        stage: contract.stage,
+        canary_share: (contract.stage == Stage::Canary).then_some(contract.canary_share),
+        lapses_at,
+        lapsing: lapses_at.is_some_and(|lapse| lapse <= now + license::WARNING),
+        restorers: if demotions.is_empty() {
+            Vec::new()
+        } else {
+            admit::restorers(policy, &licenses, name)
+        },
+        demotions,
+        licenses: if for_agent { Vec::new() } else { evidence },
         stops: stops
             .iter()
             .filter(|active| active.stop.covers(&work) || reached(&active.stop))
@@ -265,25 +177,40 @@ fn view(
 
 pub(crate) fn action_view(
     policy: &Policy,
-    agent: &Agent,
+    (name, agent): (&Name, &Agent),
     licenses: &Licenses,
     tool: &Tool,
     action: &Action,
     now: Time,
 ) -> ActionView {
-    let (contract, bar) = (&agent.contract, &policy.licenses);
+    let contract = &agent.contract;
+    let evidence = licenses.versions.get(&contract.version);
+    let evidenced = evidence.iter().flat_map(|it| it.case_types(&action.name));
+    let declared = contract.task_types.iter().map(|it| &**it).chain([STANDING]);
+    let kinds: Vec<_> = evidenced.chain(declared).map(CaseKind::named).collect();
     let needed = contract.level == Level::Act && action.tier.needs_license();
-    let leave = needed.then(|| licenses.leave(&contract.version, &action.name, bar, now));
-    let reason = leave.and_then(Result::err);
+    let wanted = |kind: &CaseKind<'_>| {
+        licenses.leave(
+            policy,
+            Wanted { agent: name, action: &action.name, kind: *kind, unit: None },
+            now,
+        )
+    };
+    let leaves: Vec<_> = kinds.iter().filter(|_| needed).map(wanted).collect();
+    let reason =
+        leaves.first().and_then(|it| it.err()).filter(|_| leaves.iter().all(Result::is_err));
     let level = if reason.is_some() { Level::Propose } else { contract.level };
+    let until = |kind: &CaseKind<'_>| {
+        Some(evidence?.assess(&action.name, *kind, &policy.licenses, now).license.ok()?.1)
+    };
     ActionView {
         action: action.name.clone(),
         upstream: tool.upstream.clone(),
         tier: action.tier,
         level,
-        verdict: action.tier.verdict_at(level),
+        verdict: action.tier.verdict_at(level).min(contract.stage.verdict(action.tier)),
         reason,
-        licensed_until: licenses.license(&contract.version, &action.name, bar, now).ok(),
-        waived: leave == Some(Ok(Leave::Waiver)),
+        licensed_until: kinds.iter().filter_map(until).min(),
+        waived: leaves.contains(&Ok(Leave::Waiver)),
     }
 }

@@ -172,6 +172,7 @@ impl From<Refusal> for Error {
             Refusal::Plan(PlanRefusal::TooMany(_)) => Code::LimitReached,
             Refusal::Plan(PlanRefusal::NotAllowed(_)) => Code::Forbidden,
             Refusal::Plan(_) => Code::WrongState,
+            Refusal::OwnAgent => Code::OwnRequest,
             Refusal::KeyReused => Code::KeyReused,
             Refusal::Approval(error) => match error {
                 ApprovalError::NotAnApprover => Code::NotAnApprover,

@@ -7,6 +7,7 @@ use ambit_core::{
     event::{Event, Topic},
     license::Licenses,
     policy::{Agent, Policy, Tool},
+    rollout::family,
     stop::{Stop, Work},
 };
 use ambit_store::Unavailable;
@@ -32,7 +33,7 @@ impl Moment {
             let entries = records.rows.milestones(topic, u64::MAX, u32::MAX.into())?;
             for entry in entries.into_iter().rev().filter(|entry| entry.at <= at) {
                 if let Some(agent) = entry.event.licensee() {
-                    moment.licenses.entry(agent.clone()).or_default().apply(
+                    moment.licenses.entry(family(agent)).or_default().apply(
                         entry.seq,
                         entry.at,
                         &entry.event,
@@ -101,13 +102,14 @@ fn reach(
     agent: &Agent,
 ) -> Reach {
     let (actor, none) = (Actor::Agent(name.clone()), Licenses::default());
-    let (licenses, work) = (moment.licenses.get(name).unwrap_or(&none), Work::of(&actor, policy));
+    let (licenses, work) =
+        (moment.licenses.get(&family(name)).unwrap_or(&none), Work::of(&actor, policy));
     let mut reach = Reach { agent: name.clone(), at, policy_version, ..Reach::default() };
     reach.systems_read.extend(agent.contract.resources.keys().cloned());
     reach.stops.extend(moment.stops.iter().filter(|stop| stop.covers(&work)).map(|stop| stop.stop));
     let (mut usable, mut gated) = (BTreeSet::new(), BTreeSet::new());
     for (tool, action) in policy.granted_actions(&actor) {
-        let view = agents::action_view(policy, agent, licenses, tool, action, at);
+        let view = agents::action_view(policy, (name, agent), licenses, tool, action, at);
         if view.verdict == Verdict::Deny {
             continue;
         }

@@ -204,12 +204,23 @@ impl Caller {
 
     pub async fn give_feedback(&self, request: GiveFeedback) -> Result<Recorded> {
         self.recorded("feedback.give", None, async {
-            let snapshot =
-                self.require(&[Role::Evaluator, Role::Dispatcher, Role::Reviewer, Role::Operator])?;
+            // Ground truth can earn a license, so it takes those who could earn one anyway.
+            let snapshot = self.require(if request.kind.is_ground_truth() {
+                &[Role::Evaluator, Role::Reviewer]
+            } else {
+                &[Role::Evaluator, Role::Dispatcher, Role::Reviewer, Role::Operator]
+            })?;
             let (principal, note) =
                 (self.principal(&snapshot), self.seal_note(request.note.as_deref())?);
             let given = self.tenant.lane.commit(move |rows| {
-                admit::give_feedback(rows, &principal, request.about, request.kind, note)
+                admit::give_feedback(
+                    rows,
+                    &principal,
+                    &snapshot.policy,
+                    request.about,
+                    request.kind,
+                    note,
+                )
             });
             Ok(Recorded { seq: given.await? })
         })

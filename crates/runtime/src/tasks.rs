@@ -86,6 +86,7 @@ fn labels(policy: &Policy, task: &NewTask) -> Result<((Labels, Cohort), u32)> {
             ceilings.jurisdiction.keys().collect(),
         )?,
         delegated_by: Vec::new(),
+        shadow: false,
     };
     if task.subgroups.len() > MOST_SUBGROUPS {
         return Err(Error::invalid(format!("a task has at most {MOST_SUBGROUPS} subgroups")));

@@ -45,6 +45,7 @@ pub(crate) struct Tenant {
     /// Tokens that this node knows of, each with when its refusal was last recorded.
     pub tokens: RwLock<HashMap<TokenId, (Token, Time)>>,
     pub seats: crate::sessions::Seats,
+    pub quality: crate::quality::Sums,
     pub breakers: crate::calls::Breakers,
     pub list_changes: broadcast::Sender<ListKind>,
     /// Set once this node runs the tenant's upstreams.
@@ -141,6 +142,7 @@ impl Tenant {
             latched: Arc::default(),
             tokens: RwLock::default(),
             seats: Default::default(),
+            quality: Default::default(),
             breakers: Default::default(),
             list_changes: broadcast::Sender::new(16),
             hosting: OnceLock::new(),

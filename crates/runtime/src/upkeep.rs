@@ -144,20 +144,25 @@ pub(crate) async fn sweep(runtime: &Arc<Runtime>, tenant: &Tenant) -> Result<()>
     let now = crate::now();
     let read = tenant.read(move |records| {
         let rows = &mut *records.rows;
-        Ok((due(rows, now)?, rows.open_calls(Status::Running, 0, u32::MAX.into())?, rows.head()?))
+        Ok((
+            (due(rows, now)?, rows.licenses_due(now)?),
+            rows.open_calls(Status::Running, 0, u32::MAX.into())?,
+            rows.head()?,
+        ))
     });
-    let (due, running, head) = read.await?;
+    let ((due, lapsing), running, head) = read.await?;
     let running = running.into_iter().filter_map(|open| Some((open.seq, open.node?)));
     let orphans = orphans(runtime, running.collect()).await?;
     let policy =
         Arc::clone(&tenant.catch_up(head.map_or(0, |head| head.policy_version)).await?.policy);
     tenant.follow_directory().await?;
-    if due.is_empty() && orphans.is_empty() {
+    if due.is_empty() && lapsing.is_empty() && orphans.is_empty() {
         return Ok(());
     }
     let may_be_alive = runtime.store.is_shared();
     let swept = tenant.lane.commit(move |batch| {
         due.into_iter().try_for_each(|step| step(batch))?;
+        lapsing.iter().try_for_each(|agent| admit::warn_of_lapse(batch, &policy, agent))?;
         // A node that is only slow may have sent its call just before its lease ran out.
         let patience = |upstream: &str| {
             may_be_alive.then(|| {

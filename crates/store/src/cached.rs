@@ -1,15 +1,14 @@
 //! Rows that the sequencer keeps between batches, and writes once for each batch that changes them.
 
-use std::{collections::HashMap, hash::Hash, sync::Arc};
+use std::{collections::HashMap, hash::Hash};
 
 use ambit_core::{
     Digest, Key, Name, SessionId, TokenId,
     admit::{Claim, Session, Token},
-    license::Licenses,
 };
 
 use crate::{
-    Result, TenantId, fault,
+    Result, TenantId,
     sql::{Row, Sql, Table, Value, first, values},
     tables,
 };
@@ -174,25 +173,6 @@ impl Stored for Session {
             calls: row.take()?,
             garbled: row.take()?,
         })
-    }
-}
-
-impl Stored for Arc<Licenses> {
-    type Key = Name;
-    const TABLE: &'static Table = &tables::LICENSES;
-    const SELECT: &'static str = "SELECT body FROM licenses WHERE tenant = $1 AND agent = $2";
-
-    fn key(agent: &Name) -> Value<'_> {
-        (&**agent).into()
-    }
-
-    fn write<'a>(&'a self, row: &mut Vec<Value<'a>>) -> Result<()> {
-        row.push(serde_json::to_string(self).map_err(fault)?.into());
-        Ok(())
-    }
-
-    fn read(_: &Name, row: &mut Row) -> Result<Self> {
-        row.json()
     }
 }
 

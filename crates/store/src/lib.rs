@@ -11,6 +11,7 @@ mod fleet;
 mod follow_ups;
 mod index;
 mod keys;
+mod licenses;
 mod outputs;
 mod people;
 mod plans;

@@ -45,7 +45,10 @@ tables! {
     REPEATS = "repeats" by Some("id"), { id: Int, key: Blob, expires_at: Int }
     CLAIMS = "claims" by Some("tenant, key"), { key: Blob, call: Int, request: Blob, expires_at: Int }
     SESSIONS = "sessions" by Some("tenant, agent"), { agent: Text, session: Int, expires_at: Int, calls: Int, garbled: Int }
-    LICENSES = "licenses" by Some("tenant, agent"), { agent: Text, body: Text }
+    LICENSES = "licenses" by Some("tenant, agent"), { agent: Text, due: Int, body: Text }
+    CONDUCTS = "conducts" by Some("tenant, agent"), { agent: Text, body: Text }
+    RECORDS = "records" by Some("tenant, key"), { key: Blob, body: Text }
+    PACES = "paces" by Some("tenant, person"), { person: Text, body: Text }
     STOPS = "stops" by None, { id: Int, body: Text }
     TOKENS = "tokens" by Some("tenant, token"),
         { token: Int, hash: Blob, holder: Text, form: Text, issued_at: Int, expires_at: Int, revoked: Int }

@@ -11,7 +11,7 @@ use clap::Args;
 use super::{
     calls,
     confirm::Confirmation,
-    stops,
+    licenses, stops,
     words::{fields, listed, or_dash, relative, spoken},
 };
 use crate::{
@@ -56,12 +56,17 @@ impl Agents {
                     agent.name.to_string(),
                     agent.version.to_string(),
                     agent.level.to_string(),
+                    stage(agent),
                     state(agent),
+                    or_dash(lapse(agent)),
                     or_dash(agent.owner.as_ref()),
                     or_dash(agent.waiver.as_ref().map(waiver)),
                 ]
             });
-            out.table(["agent", "version", "level", "state", "owner", "waiver"], rows)
+            out.table(
+                ["agent", "version", "level", "stage", "state", "license", "owner", "waiver"],
+                rows,
+            )
         })
     }
 
@@ -122,7 +127,7 @@ fn contract(out: &Output, answers: &[Answer]) -> Result<()> {
     Ok(())
 }
 
-fn describe(out: &Output, agent: &AgentView) -> Result<()> {
+pub fn describe(out: &Output, agent: &AgentView) -> Result<()> {
     let budget = agent.session.as_ref().map(|session| {
         let (used, allowed) = (session.calls_used, session.calls_allowed);
         format!("{used} of {allowed} calls used; renews {}", relative(session.expires_at))
@@ -136,6 +141,8 @@ fn describe(out: &Output, agent: &AgentView) -> Result<()> {
         ("Owner", agent.owner.as_deref().map(Into::into)),
         ("State", Some(state(agent))),
         ("Level", Some(format!("at most {}", agent.level))),
+        ("Stage", Some(stage(agent))),
+        ("License", lapse(agent)),
         ("Waiver", waived),
         ("Stops", (!agent.stops.is_empty()).then(|| listed(&agent.stops))),
         ("Session", agent.session.as_ref().map(|session| session.session_id.to_string())),
@@ -145,13 +152,52 @@ fn describe(out: &Output, agent: &AgentView) -> Result<()> {
         return out.line("\nIt is granted no tools.");
     }
     out.line("")?;
-    out.table(["action", "tier", "level", "verdict", "license"], agent.reach.iter().map(action_row))
+    out.table(
+        ["action", "tier", "level", "verdict", "license"],
+        agent.reach.iter().map(action_row),
+    )?;
+    if !agent.licenses.is_empty() {
+        out.line("\nIts evidence:")?;
+        for line in licenses::evidence(&agent.licenses) {
+            out.line(format_args!("  {}", safe(&line)))?;
+        }
+    }
+    demotions(out, agent)
+}
+
+fn demotions(out: &Output, agent: &AgentView) -> Result<()> {
+    for it in &agent.demotions {
+        let details = [
+            it.call_id.map(|id| id.to_string()),
+            it.output_id.map(|id| id.to_string()),
+            it.by.as_ref().map(|by| by.name().into()),
+            it.reason.clone(),
+        ];
+        let (when, details) = (relative(it.at), listed(details.iter().flatten()));
+        out.line(format_args!("\nDemoted {when}: {} ({})", it.cause.meaning(), safe(&details)))?;
+    }
+    if !agent.restorers.is_empty() {
+        let (people, name) = (listed(&agent.restorers), &agent.name);
+        out.line(format_args!("Who may run `ambit license restore {name} --reason R`: {people}"))?;
+    }
+    Ok(())
+}
+
+fn stage(agent: &AgentView) -> String {
+    agent.canary_share.iter().fold(agent.stage.to_string(), |stage, share| {
+        format!("{stage} ({}%)", (share * 1e4).round() / 100.0)
+    })
+}
+
+fn lapse(agent: &AgentView) -> Option<String> {
+    let verb = if agent.lapsing { "LAPSES" } else { "lapses" };
+    agent.lapses_at.map(|at| format!("{verb} {}", relative(at)))
 }
 
 fn action_row(action: &ActionView) -> [String; 5] {
     let license = match (action.licensed_until, action.reason) {
         _ if action.waived => "waived".into(),
-        (_, Some(reason)) if reason.is_about_license() => format!("none ({reason})"),
+        (_, Some(reason)) => format!("none ({reason})"),
         (until, _) => or_dash(until.map(|until| format!("lapses {}", relative(until)))),
     };
     let verdict = spoken(action.verdict);

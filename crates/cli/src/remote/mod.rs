@@ -13,12 +13,14 @@ mod eval;
 mod evidence;
 mod follow_ups;
 pub mod ledger;
+mod licenses;
 mod lift;
 mod memory;
 mod outputs;
 mod people;
 mod plans;
 mod preview;
+mod quality;
 mod reach;
 mod retention;
 mod reviews;
@@ -86,7 +88,7 @@ pub enum Command {
     Plan(plans::Command),
     /// Supervise a session live
     Watch(reviews::Watch),
-    /// Record a complaint, opt-out, correction or reversal
+    /// Record a complaint, opt-out, correction, reversal or ground truth
     Feedback(reviews::Feedback),
     /// Show how well an agent's scores match reviews
     Calibration(outputs::Calibration),
@@ -110,6 +112,13 @@ pub enum Command {
     /// Earn an agent its license
     #[command(subcommand)]
     Eval(eval::Command),
+    /// Demote or restore an agent, or record a fairness review
+    #[command(subcommand)]
+    License(licenses::Command),
+    /// Compare a shadow's work with the live version's
+    Shadow(licenses::Shadow),
+    /// Show how well agents work, and how reviewers do
+    Quality(quality::ShowQuality),
     /// Show what applying the file would do
     Diff(apply::Diff),
     /// Make the file the active policy
@@ -174,6 +183,9 @@ impl Command {
             Self::People(command) => command.run(out).await?,
             Self::Agents(command) => command.run(out).await?,
             Self::Waive(command) => command.run(out).await?,
+            Self::License(command) => command.run(out).await?,
+            Self::Shadow(command) => command.run(out).await?,
+            Self::Quality(command) => command.run(out).await?,
             Self::Diff(command) => command.run(out).await?,
             Self::Apply(command) => command.run(out).await?,
             Self::Changes(command) => command.run(out).await?,

@@ -97,6 +97,21 @@ pub fn describe(preview: &Preview) -> String {
         let heading = format!("The definition of {}", definition.tool);
         section(&mut lines, &heading, unified(before, after));
     }
+    for it in &preview.promotions {
+        let heading = format!(
+            "The evidence for moving {} {} from {} to {}",
+            it.agent,
+            safe(&it.version),
+            it.from,
+            it.to
+        );
+        let none = it.evidence.is_empty().then(|| "There is none.".into());
+        section(
+            &mut lines,
+            &heading,
+            super::licenses::evidence(&it.evidence).into_iter().chain(none),
+        );
+    }
     replay(&mut lines, &preview.replay);
     let version = preview.base_version;
     lines.push(match (comparison.direction, preview.needs_second_owner) {

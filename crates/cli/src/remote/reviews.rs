@@ -120,7 +120,7 @@ impl ReviewOne {
 pub struct Feedback {
     /// An output's id, or a call's
     about: Item,
-    /// complaint, opt_out, correction or reversal
+    /// complaint, opt_out, correction, reversal, missed_signal, or as ground truth correct or incorrect
     kind: FeedbackKind,
     #[arg(long)]
     note: Option<String>,

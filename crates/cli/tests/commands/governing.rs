@@ -39,13 +39,13 @@ async fn an_eval_run_licenses_only_what_was_named() {
     let submit = async |agent, flags: &[&str]| {
         shop.cli(Some(&ci), &[&["eval", "submit", agent, "run.jsonl"], flags].concat()).await
     };
-    let cases = |passed: bool| (0..20).map(move |n| json!({"id": n.to_string(), "passed": passed}));
+    let cases = |passed: bool| (0..30).map(move |n| json!({"id": n.to_string(), "passed": passed}));
     let lines = |passed| cases(passed).map(|case| format!("{case}\r\n\r\n")).collect::<String>();
 
     shop.write("run.jsonl", &(lines(true) + "{\"id\":\"x\"}"));
-    submit("tagger", &[]).await.refused("run.jsonl:41: missing field `passed`");
+    submit("tagger", &[]).await.refused("run.jsonl:61: missing field `passed`");
     shop.write("run.jsonl", &lines(false));
-    submit("tagger", &[]).await.refused("0 of 20");
+    submit("tagger", &[]).await.refused("0 of 30");
 
     shop.write("run.jsonl", &format!("\u{feff}{}", lines(true)));
     submit("support", &[]).await.refused("--action");

@@ -37,15 +37,19 @@ async fn one_command_shows_the_person_on_call_the_contract_the_history_and_the_w
 #[tokio::test]
 async fn trying_a_prohibited_tool_costs_the_license() {
     let firm = Firm::open(&[("level: act", "level: act\n    prohibited: [refund]")]).await;
-    let cases: Vec<_> = (0..20).map(|n| json!({"id": n.to_string(), "passed": true})).collect();
+    let cases: Vec<_> = (0..30).map(|n| json!({"id": n.to_string(), "passed": true})).collect();
     let run = json!({"agent": "support", "agentVersion": "7", "actions": ["tag"], "cases": cases});
     firm.post(&firm.token("ci").await, "/v1/evals", run).await.ok();
     assert_eq!(firm.tries(&firm.support, "tag").await, "completed");
     for _ in 0..2 {
         assert_eq!(standing(&firm.refund(5).await), "denied not_granted");
     }
-    assert_eq!(firm.tries(&firm.support, "tag").await, "held no_eval_run");
+    assert_eq!(firm.tries(&firm.support, "tag").await, "held demoted");
     assert_eq!(firm.entries_of("license.lost").await.len(), 1);
+    firm.post(&firm.otto, "/v1/agents/support/restore", json!({"reason": "The prompt is mended."}))
+        .await
+        .ok();
+    assert_eq!(standing(&firm.call(&firm.support, "tag", json!({"n": 2})).await), "completed");
 }
 
 #[tokio::test]

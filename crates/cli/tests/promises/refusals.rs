@@ -79,7 +79,7 @@ async fn acting_alone_takes_a_license_or_an_owners_waiver_that_the_tenant_allows
     shop.apply(&[("holds:", "licenses: { waivers: false }\nholds:")]).await;
     waive(&shop.dana, "1d").await.refused(403, "waivers_forbidden");
 
-    let cases: Vec<_> = (0..20).map(|n| json!({"id": n.to_string(), "passed": n > 0})).collect();
+    let cases: Vec<_> = (0..100).map(|n| json!({"id": n.to_string(), "passed": n > 0})).collect();
     let run = json!({"agent": "support", "agentVersion": "1", "actions": ["tag"], "cases": cases});
     shop.post(&shop.agent, "/v1/evals", run.clone()).await.refused(403, "forbidden");
     assert_eq!(tag(3).await, "held no_eval_run");

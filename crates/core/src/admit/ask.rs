@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use super::{
-    Claim, Principal, Refusal, Rows, Step, covering, decide, guard, output, plan, record, settle,
+    Claim, Principal, Refusal, Rows, Step, conduct, covering, decide, guard, output, plan, record,
+    settle,
     spend::{self, Seat},
     task, watch,
 };
 use crate::{
-    Actor, CallId, Key, Level, Name, NodeId, Reason, SessionId, Span, Status, Verdict, Via,
+    CallId, Key, Name, NodeId, Reason, SessionId, Span, Status, Verdict, Via,
     call::Call,
     config::{AgentConfig, Content},
     event::{Asked, Attached, Cause, Event, Hold, Sealed},
@@ -190,11 +191,13 @@ fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
     let history = ask.judged.consider(rows, &history_name)?;
     let denial = ask.judged.denial(rows, &history)?.or_else(|| seat.exhaustion(&ask.judged));
     if let Some(cause) = plan::bind(rows, &mut ask, denial)? {
+        let refusal = ask.repeat;
         let (offence, random, is_own) =
             (ask.judged.judgement.offence.take(), ask.random, !ask.lookup);
         let denied = open(rows, ask, Decision::denied(session, cause))?;
         if let (Admission::Kept(call), Some((_, contract)), true) = (&denied, &agent, is_own) {
-            guard::after_denial(rows, call, contract, offence, random)?;
+            guard::after_denial(rows, call, (&policy, contract), offence, random)?;
+            conduct::refused(rows, &policy, &call.asked, refusal)?;
         }
         return Ok(denied);
     }
@@ -206,7 +209,7 @@ fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
     {
         return open(rows, ask, Decision::denied(session, Reason::LoopDetected.into()));
     }
-    let leave = apply_license(rows, &ask.principal.actor, &mut ask.judged)?;
+    let leave = super::license::apply(rows, &ask.principal.actor, session, &mut ask.judged)?;
     plan::cover(rows, &mut ask.judged)?;
     seat.charge(rows);
     let status =
@@ -234,34 +237,6 @@ fn seat(
         }
         _ => Ok(Some(Seat::Free)),
     }
-}
-
-/// Looked up here and not by the judge, so that a license cannot lapse between the two. Every agent
-/// of a chain needs one.
-pub(super) fn apply_license(
-    rows: &mut dyn Rows,
-    by: &Actor,
-    judged: &mut Judged,
-) -> Step<Option<Leave>> {
-    let Judged { judgement, policy, packet, .. } = judged;
-    let needed =
-        judgement.level == Level::Act && judgement.target.tier.is_some_and(|t| t.needs_license());
-    let Some(action) = judgement.target.action_name().filter(|_| needed).cloned() else {
-        return Ok(None);
-    };
-    let delegators = packet.iter().flat_map(|packet| packet.chain(by).skip(1));
-    let mut weakest = None;
-    for name in std::iter::once(by).chain(delegators).filter_map(Actor::agent) {
-        let version = policy.agent(name).map_or("", |agent| &agent.contract.version);
-        match rows.licenses(name)?.leave(version, &action, &policy.licenses, rows.now()) {
-            Ok(leave) => weakest = weakest.max(Some(leave)),
-            Err(lack) => {
-                judgement.limit_to(Level::Propose, Some(lack));
-                return Ok(None);
-            }
-        }
-    }
-    Ok(weakest)
 }
 
 fn join(rows: &mut dyn Rows, earlier: Call, ask: &Ask) -> Step<Admission> {
@@ -348,12 +323,17 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
     }
     match (status, &call.asked.task) {
         (Status::Running, _) => spend::on_dispatch(rows, &call.asked, &ask.judged)?,
-        (Status::Held, Some(labels)) => task::track_hold(rows, labels.task_id, seq, true)?,
+        (Status::Held, Some(labels)) if !labels.shadow => {
+            task::track_hold(rows, labels.task_id, seq, true)?
+        }
         _ => {}
     }
     if !call.asked.lookup {
         watch::note(rows, &spend::history_of(&call.asked), Item::Call(call.id()))?;
     }
     plan::follow(rows, &call)?;
+    if lives {
+        conduct::admitted(rows, policy, &call.asked)?;
+    }
     Ok(if runs { Admission::Run(call) } else { Admission::Kept(call) })
 }

@@ -2,13 +2,16 @@
 
 use super::{
     Claim, Judged, Principal, Refusal, Rows, Step, check_principal, covering, current, end,
-    give_back, plan, record, spend,
+    give_back, plan, record, spend, supervised,
 };
 use crate::{
     CallId, Name, NodeId, Reason, Status, Verdict,
     approval::{Consent, Pending, Tally, Terms},
     call::Call,
     event::{Attached, Cause, Ended, Event, Hold, Released, Sealed},
+    license::Word,
+    policy::Policy,
+    review::Item,
     stop::Work,
 };
 
@@ -49,6 +52,7 @@ pub fn approve(
         digest: consent.seen,
     };
     let call = record(rows, call, approved, Attached::default())?;
+    supervised::decided(rows, &judged.policy, &principal.actor, Item::Call(id), Word::APPROVED)?;
     if tally == Tally::NeedsMore {
         return Ok(Decided::Kept(call));
     }
@@ -127,6 +131,7 @@ fn approval_lacks(call: &Call, judged: &Judged) -> Option<Reason> {
 pub fn reject(
     rows: &mut dyn Rows,
     principal: &Principal,
+    policy: &Policy,
     id: CallId,
     terms: Option<&Terms>,
     reason: Sealed,
@@ -134,7 +139,9 @@ pub fn reject(
     check_principal(rows, principal)?;
     let (call, hold) = held(rows, id)?;
     pending(&call, &hold, terms).may_decide(&principal.actor.name().into(), rows.now())?;
-    end_by(rows, principal, call, Status::Rejected, Some(reason))
+    let call = end_by(rows, principal, call, Status::Rejected, Some(reason))?;
+    supervised::decided(rows, policy, &principal.actor, Item::Call(id), Word::REJECTED)?;
+    Ok(call)
 }
 
 /// Ends the caller's own hold, or asks the node that runs its call to give up.

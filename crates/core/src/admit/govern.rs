@@ -1,10 +1,9 @@
-//! Stops, licenses and tokens. The runtime has checked the caller's role.
+//! Stops and tokens. The runtime has checked the caller's role.
 
 use super::{ActiveStop, Principal, Refusal, Rows, Step, Token, check_principal};
 use crate::{
-    CallId, Key, Name, StopId, Time, TokenId,
+    CallId, Key, Name, StopId, TokenId,
     event::{Attached, Event, Sealed},
-    license::{Licenses, Run},
     stop::{ScopeType, Stop},
 };
 
@@ -48,77 +47,6 @@ pub fn lift(rows: &mut dyn Rows, id: StopId, order: Order) -> Step<()> {
         Attached::note(reason),
     )?;
     Ok(rows.put_stops(others)?)
-}
-
-pub struct EvalRun {
-    pub agent: Name,
-    pub version: Name,
-    pub actions: Vec<Name>,
-    pub cases: u32,
-    pub passed: u32,
-    pub content: Sealed,
-}
-
-pub fn submit_eval(rows: &mut dyn Rows, principal: &Principal, eval: EvalRun) -> Step<Run> {
-    check_principal(rows, principal)?;
-    let EvalRun { agent, version, actions, cases, passed, content } = eval;
-    let run = Run { at: rows.now(), cases, passed };
-    let event = Event::EvalSubmitted {
-        agent: agent.clone(),
-        agent_version: version,
-        actions,
-        cases,
-        cases_passed: passed,
-        by: principal.actor.clone(),
-        via: principal.via,
-        content: content.digest,
-    };
-    change_licenses(rows, &agent, &event, Attached::content(content))?;
-    Ok(run)
-}
-
-pub fn waive(
-    rows: &mut dyn Rows,
-    principal: &Principal,
-    agent: Name,
-    version: Name,
-    until: Time,
-    reason: Sealed,
-) -> Step<()> {
-    check_principal(rows, principal)?;
-    let (by, via) = (principal.actor.clone(), principal.via);
-    let event = Event::WaiverGranted {
-        agent: agent.clone(),
-        agent_version: version,
-        until,
-        by,
-        via,
-        note: reason.digest,
-    };
-    change_licenses(rows, &agent, &event, Attached::note(reason))
-}
-
-pub fn end_waiver(rows: &mut dyn Rows, principal: &Principal, agent: Name) -> Step<()> {
-    check_principal(rows, principal)?;
-    rows.licenses(&agent)?.waiver.as_ref().ok_or(Refusal::NoSuch("waiver"))?;
-    let event = Event::WaiverEnded {
-        agent: agent.clone(),
-        by: principal.actor.clone(),
-        via: principal.via,
-    };
-    change_licenses(rows, &agent, &event, Attached::default())
-}
-
-pub(super) fn change_licenses(
-    rows: &mut dyn Rows,
-    agent: &Name,
-    event: &Event,
-    attached: Attached,
-) -> Step<()> {
-    let mut licenses = Licenses::clone(&*rows.licenses(agent)?);
-    licenses.apply(rows.next_seq(), rows.now(), event);
-    rows.put_licenses(agent, licenses);
-    Ok(rows.append(event, attached)?)
 }
 
 pub fn issue_token(rows: &mut dyn Rows, principal: &Principal, token: Token) -> Step<()> {
@@ -212,6 +140,7 @@ pub fn expire_session(rows: &mut dyn Rows, agent: &Name) -> Step<()> {
         };
         rows.append(&event, Attached::default())?;
         rows.put_session(agent, None);
+        super::conduct::session_ended(rows, agent, session.id, session.calls)?;
     }
     Ok(())
 }

@@ -1,32 +1,36 @@
 //! Guardrails: what a denied call costs its agent.
 
-use super::{ActiveStop, Rows, Session, Step, govern};
+use super::{ActiveStop, Rows, Session, Step, license};
 use crate::{
-    Name, Reason, StopId,
+    CallId, Name, Reason, StopId,
     call::Call,
     config::AgentConfig,
     event::{Attached, Event},
     judge::Offence,
+    license::DemotionCause,
+    policy::Policy,
+    review::Item,
     stop::{ScopeType, Stop, StopKind},
 };
 
 pub(super) fn after_denial(
     rows: &mut dyn Rows,
     call: &Call,
-    contract: &AgentConfig,
+    (policy, contract): (&Policy, &AgentConfig),
     offence: Option<Offence>,
     random: u64,
 ) -> Step<()> {
     let Some(agent) = call.asked.by.agent() else { return Ok(()) };
     match offence {
-        Some(Offence::NeverEvent { rule }) => quarantine(rows, agent, call, Some(rule), random),
-        // With nothing left to lose, the denial is record enough.
-        Some(Offence::Prohibited) if rows.licenses(agent)?.is_empty() => Ok(()),
-        Some(Offence::Prohibited) => govern::change_licenses(
+        Some(Offence::NeverEvent { rule }) => {
+            quarantine(rows, agent, Some(call.id()), Some(rule), random)
+        }
+        Some(Offence::Prohibited) => license::demote(
             rows,
+            policy,
             agent,
-            &Event::LicenseLost { agent: agent.clone(), call: call.id() },
-            Attached::default(),
+            DemotionCause::ForbiddenAttempt,
+            Item::Call(call.id()),
         ),
         None if call.asked.cause.reason == Some(Reason::InvalidArguments)
             && call.asked.task.is_some() =>
@@ -40,7 +44,7 @@ pub(super) fn after_denial(
                 rows,
                 crate::task::TaskSession { garbled: session.garbled + 1, ..session },
             );
-            if trips { quarantine(rows, agent, call, None, random) } else { Ok(()) }
+            if trips { quarantine(rows, agent, Some(call.id()), None, random) } else { Ok(()) }
         }
         None if call.asked.cause.reason == Some(Reason::InvalidArguments) => {
             let (Some(most), Some(session)) =
@@ -53,17 +57,17 @@ pub(super) fn after_denial(
                 agent,
                 Some(Session { garbled: if trips { 0 } else { session.garbled + 1 }, ..session }),
             );
-            if trips { quarantine(rows, agent, call, None, random) } else { Ok(()) }
+            if trips { quarantine(rows, agent, Some(call.id()), None, random) } else { Ok(()) }
         }
         None => Ok(()),
     }
 }
 
 /// In the same commit as the call that earned it, so the agent's very next call is refused.
-fn quarantine(
+pub(super) fn quarantine(
     rows: &mut dyn Rows,
     agent: &Name,
-    call: &Call,
+    call: Option<CallId>,
     rule: Option<Name>,
     random: u64,
 ) -> Step<()> {
@@ -74,6 +78,6 @@ fn quarantine(
         stop_kind: StopKind::Quarantine,
     };
     let active = ActiveStop { stop: stop.clone(), seq: rows.next_seq() };
-    rows.append(&Event::Quarantined { stop, call: call.id(), rule }, Attached::default())?;
+    rows.append(&Event::Quarantined { stop, call, rule }, Attached::default())?;
     Ok(rows.put_stops(rows.stops().iter().cloned().chain([active]).collect())?)
 }

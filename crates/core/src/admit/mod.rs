@@ -5,11 +5,13 @@
 
 mod ask;
 mod change;
+mod conduct;
 mod decide;
 mod erase;
 mod follow;
 mod govern;
 mod guard;
+mod license;
 mod notes;
 mod output;
 mod people;
@@ -21,6 +23,7 @@ mod rows;
 mod sample;
 mod settle;
 mod spend;
+mod supervised;
 mod task;
 mod watch;
 
@@ -30,6 +33,10 @@ pub use decide::{Decided, approve, cancel, reject, resolve};
 pub use erase::{Works, cancel_for_erasure};
 pub use follow::{OUTBOX, assign_follow_up, dismiss_follow_up, expire_follow_up, follow};
 pub use govern::*;
+pub use license::{
+    EvalRun, RESTORERS, demote_by_hand, end_waiver, restore, restorers, review_fairness,
+    submit_eval, waive, warn_of_lapse,
+};
 pub use notes::*;
 pub use output::{Finding, NewOutput, current_output, make_output, verifier_for, verify_output};
 pub use people::*;
@@ -103,6 +110,8 @@ pub enum Refusal {
     Adjudicated,
     #[error("that follow-up {0}")]
     FollowUp(&'static str),
+    #[error("someone other than the agent's owner must review its demotion")]
+    OwnAgent,
     #[error("that question is not open")]
     NoOpenQuestion,
     #[error("this idempotency key was used for another call")]

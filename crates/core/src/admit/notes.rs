@@ -2,15 +2,19 @@
 
 use super::{Principal, Refusal, Rows, Step, check_principal, covering, task};
 use crate::{
-    CallId, Name, Via,
+    CallId, Name, Reason, Via,
     event::{Attached, Event, Sealed},
     policy::Policy,
+    rollout::Stage,
     stop::Work,
 };
 
 /// Refuses an agent that is stopped, or whose session is not running.
 pub fn check_at_work(rows: &mut dyn Rows, principal: &Principal, policy: &Policy) -> Step<()> {
     check_principal(rows, principal)?;
+    if Stage::of(policy, &principal.actor, None) == Stage::Replay {
+        return Err(Refusal::NotEligible(Reason::NotLive.meaning()).into());
+    }
     if let Via::Session(id) = principal.via {
         return task::running_session(rows, id).map(drop);
     }
@@ -21,6 +25,19 @@ pub fn check_at_work(rows: &mut dyn Rows, principal: &Principal, policy: &Policy
         .map_or(Ok(()), |stop| Err(Refusal::StoppedWork(stop.clone()).into()))
 }
 
+/// As `check_at_work`, for what others would see or rely on, which a shadow may not do.
+pub fn check_live(rows: &mut dyn Rows, principal: &Principal, policy: &Policy) -> Step<()> {
+    check_at_work(rows, principal, policy)?;
+    let labels = match principal.via {
+        Via::Session(id) => rows.task_session(&id)?.map(|session| session.labels),
+        _ => None,
+    };
+    if Stage::of(policy, &principal.actor, labels.as_deref()) <= Stage::Shadow {
+        return Err(Refusal::NotEligible("it runs in shadow, and has no effect").into());
+    }
+    Ok(())
+}
+
 /// Gives the note's number.
 pub fn remember(
     rows: &mut dyn Rows,
@@ -29,7 +46,7 @@ pub fn remember(
     space: Name,
     note: Sealed,
 ) -> Step<u64> {
-    check_at_work(rows, principal, policy)?;
+    check_live(rows, principal, policy)?;
     let (seq, by, via) = (rows.next_seq(), principal.actor.clone(), principal.via);
     rows.append(
         &Event::Remembered { space, by, via, content: note.digest },

@@ -20,6 +20,7 @@ use crate::{
         Item, Mode, Need,
         sampling::{Risk, Seed},
     },
+    rollout::Stage,
     task::{STANDING, history_name},
 };
 
@@ -79,8 +80,10 @@ pub fn make_output(rows: &mut dyn Rows, principal: &Principal, new: NewOutput) -
         (policy.level(by, packet), output::mode_for(&new.output_type, config, band, bar));
     let watched_as = history_name(by, session, labels);
     let watch = rows.watch(&watched_as)?;
+    let stage = Stage::of(policy, by, labels);
     let ceiling = match &watch {
         _ if new.is_blocked => Verdict::Deny,
+        _ if stage == Stage::Supervised => Verdict::Hold,
         Some(watch) if watch.stepped_in => Verdict::Hold,
         _ => Verdict::Run,
     };
@@ -91,6 +94,7 @@ pub fn make_output(rows: &mut dyn Rows, principal: &Principal, new: NewOutput) -
         config.verified || policy.config.task_types.get(task_type).is_some_and(|it| it.verified);
     let state = match approvals {
         None => State::Denied,
+        Some(_) if stage <= Stage::Shadow => State::Shadow,
         Some(0) if !needs_verifiers => State::Accepted,
         Some(_) => State::Held,
     };
@@ -140,10 +144,11 @@ pub fn make_output(rows: &mut dyn Rows, principal: &Principal, new: NewOutput) -
     rows.put_output(&id, Some(output.clone()));
     super::watch::note(rows, &watched_as, Item::Output(id))?;
     if let Some(labels) = labels {
-        task::add_output(rows, labels.task_id, id)?;
+        task::add_output(rows, labels.task_id, id, stage <= Stage::Shadow)?;
         task::track_hold(rows, labels.task_id, id.0, state.is_open())?;
     }
-    match approvals {
+    super::conduct::made_output(rows, policy, &output.made)?;
+    match approvals.filter(|_| state != State::Shadow) {
         Some(1..) => review::ask_for(rows, Item::Output(id), Need::Decision)?,
         Some(0) if mode == Mode::Sampled => {
             let is_shaky = bar.zip(new.score).is_some_and(|(bar, score)| {
@@ -167,7 +172,11 @@ fn take_room(
     packet: Option<&Packet>,
 ) -> Step<Option<crate::SessionId>> {
     if let Some(packet) = packet {
-        let made = rows.task(&packet.labels.task_id)?.map_or(0, |task| task.outputs.len());
+        let is_shadow =
+            packet.labels.shadow || contract.is_some_and(|it| it.stage <= Stage::Shadow);
+        let task = rows.task(&packet.labels.task_id)?;
+        let made =
+            task.map_or(0, |it| if is_shadow { it.shadow_outputs } else { it.outputs }.len());
         if made >= MOST_OUTPUTS_A_TASK {
             return Err(Refusal::TooManyOutputs.into());
         }
@@ -246,7 +255,7 @@ pub fn verify_output(
     id: OutputId,
     finding: Finding,
 ) -> Step<Output> {
-    check_at_work(rows, principal, policy)?;
+    super::check_live(rows, principal, policy)?;
     let mut output = current_output(rows, id)?;
     let verifier = verifier_for(policy, &principal.actor, &output).map_err(Refusal::NotEligible)?;
     if !output.state.is_open() || !output.verifiers_owed().any(|owed| owed == verifier) {

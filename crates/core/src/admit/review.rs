@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
-use super::{Principal, Refusal, Rows, Step, check_principal, current, follow::put_review, output};
+use super::{
+    Principal, Refusal, Rows, Step, check_principal, current, follow::put_review, output,
+    supervised,
+};
 use crate::{
     Actor, CallId, Digest, Key, Name, OutputId, Time,
     approval::{ApprovalError, Consent, Pending, Proof, Tally, Terms},
     event::{Attached, Event, Sealed},
+    license::Word,
     output::{Observation, Output, Reviewed, State, Text},
     policy::Policy,
     review::{FeedbackKind, Given, Item, Need, Opinion, Outcome, Review, ReviewReason},
@@ -84,6 +88,7 @@ pub fn review(
         calibrate(rows, &output, review.outcome())?;
         output::move_to(rows, output, state)?;
     }
+    supervised::reviewed(rows, policy, by, item, (outcome, reason))?;
     Ok(review)
 }
 
@@ -227,6 +232,7 @@ pub(super) fn withdraw_decision(rows: &mut dyn Rows, id: OutputId) -> Step<()> {
 pub fn give_feedback(
     rows: &mut dyn Rows,
     principal: &Principal,
+    policy: &Policy,
     item: Item,
     feedback: FeedbackKind,
     note: Option<Sealed>,
@@ -241,6 +247,9 @@ pub fn give_feedback(
     let mut track = Arc::unwrap_or_clone(rows.track(&name)?.unwrap_or_default());
     track.feedback_at.insert(feedback, rows.now());
     rows.put_track(&name, Some(Arc::new(track)));
-    ask_for(rows, item, Need::Feedback)?;
+    if feedback != FeedbackKind::Correct {
+        ask_for(rows, item, Need::Feedback)?;
+    }
+    supervised::heard(rows, policy, item, Word::Feedback(feedback))?;
     Ok(seq)
 }

@@ -35,6 +35,9 @@ macro_rules! with_documents {
             track, put_track: $crate::Name => std::sync::Arc<$crate::review::sampling::Track>;
             // By the name of the history that it watches.
             watch, put_watch: $crate::Name => $crate::review::Watch;
+            conduct, put_conduct: $crate::Name => std::sync::Arc<$crate::license::Conduct>;
+            record, put_record: $crate::Key => std::sync::Arc<$crate::license::Record>;
+            pace, put_pace: $crate::Name => $crate::license::Pace;
             plan, put_plan: $crate::PlanId => std::sync::Arc<$crate::plan::Plan>;
             // The unfinished ones, by their holder.
             open_plans, put_open_plans: $crate::Name => Vec<$crate::PlanId>;

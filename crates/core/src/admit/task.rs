@@ -8,6 +8,7 @@ use crate::{
     event::{Attached, Event, Sealed},
     output::State,
     policy::Policy,
+    rollout::Stage,
     task::{
         Cohort, Ending, Labels, Member, SessionState, Task, TaskSession, TaskState, USUAL_CAPACITY,
         chain_history_name, history_name,
@@ -36,7 +37,7 @@ pub fn create_task(
         &Event::TaskCreated { labels: labels.clone(), subject, case, by, via, content: digest },
         Attached::content(content),
     )?;
-    let (sessions, holds, outputs) = Default::default();
+    let (sessions, holds, outputs, shadows, shadow_outputs) = Default::default();
     let task = Task {
         labels,
         state: TaskState::Queued,
@@ -46,6 +47,8 @@ pub fn create_task(
         sessions,
         holds,
         outputs,
+        shadows,
+        shadow_outputs,
         cohort,
     };
     rows.put_task(&task.labels.task_id, Some(task.clone()));
@@ -111,10 +114,20 @@ pub fn open_session(
     let budget = kind
         .ok_or(Refusal::NotEligible("its contract does not have this task's type and queue"))?
         .budget;
-    let mut labels = task.labels.clone();
+    if contract.stage == Stage::Replay {
+        return Err(Refusal::NotEligible(crate::Reason::NotLive.meaning()).into());
+    }
+    let shadow =
+        contract.stage == Stage::Shadow || parent.as_ref().is_some_and(|it| it.labels.shadow);
+    let mut labels = Labels { shadow, ..task.labels.clone() };
     match &parent {
         Some(parent) => labels.delegated_by = chain_for_child(policy, parent, agent)?,
-        None if task.state != TaskState::Queued => return Err(Refusal::TaskIs(task.state).into()),
+        None if shadow && task.is_shadowed_by(agent) => {
+            return Err(Refusal::NotEligible("it has shadowed this task already").into());
+        }
+        None if !shadow && task.state != TaskState::Queued => {
+            return Err(Refusal::TaskIs(task.state).into());
+        }
         None => {}
     }
     let (id, now) = (SessionId(rows.next_seq()), rows.now());
@@ -161,8 +174,13 @@ pub fn open_session(
     )?;
     workload.push(id);
     rows.put_workload(agent, Some(workload));
-    task.sessions.push(id);
-    rows.put_task(&opening.task, Some(Task { state: TaskState::Running, ..task }));
+    if shadow {
+        task.shadows.push((agent.clone(), id));
+    } else {
+        task.sessions.push(id);
+        task.state = TaskState::Running;
+    }
+    rows.put_task(&opening.task, Some(task));
     if let Some(mut parent) = parent {
         parent.children.push(id);
         put(rows, parent);
@@ -256,7 +274,7 @@ pub fn revoke_session(rows: &mut dyn Rows, id: SessionId) -> Step<()> {
 /// For an erasure: its sessions end and lose their tokens. Says whether it was still owed.
 pub(super) fn cancel_task(rows: &mut dyn Rows, id: TaskId) -> Step<bool> {
     let task = rows.task(&id)?.ok_or(Refusal::NoSuch("task"))?;
-    for id in &task.sessions {
+    for id in task.sessions.iter().chain(task.shadows.iter().map(|(_, id)| id)) {
         let session = current_session(rows, *id)?;
         if session.state.is_open() {
             close(rows, session, SessionState::Stopped, Close::ByAmbit(Ending::Erased))?;
@@ -289,6 +307,8 @@ pub struct Required {
     /// By name and mark.
     pub work: Vec<(Name, Key)>,
     pub verified_output: bool,
+    /// The session opened live, and its agent is no longer.
+    pub is_withdrawn: bool,
 }
 
 pub fn end_session(
@@ -304,7 +324,12 @@ pub fn end_session(
     if state.is_open() {
         return Err(Refusal::SessionIs(session.state).into());
     }
-    if state == SessionState::Completed && session.labels.delegated_by.is_empty() {
+    if state == SessionState::Completed && session.labels.holds_task() {
+        if required.is_withdrawn {
+            return Err(
+                Refusal::NotEligible("its stage has been lowered, so it closes no task").into()
+            );
+        }
         check_required_work(rows, session.labels.task_id, &required.work)?;
         if required.verified_output {
             check_verified(rows, session.labels.task_id)?;
@@ -337,9 +362,14 @@ fn check_verified(rows: &mut dyn Rows, task: TaskId) -> Step<()> {
     if has_one && !waits { Ok(()) } else { Err(Refusal::VerificationOwed.into()) }
 }
 
-pub(super) fn add_output(rows: &mut dyn Rows, id: TaskId, output: OutputId) -> Step<()> {
+pub(super) fn add_output(
+    rows: &mut dyn Rows,
+    id: TaskId,
+    output: OutputId,
+    is_shadow: bool,
+) -> Step<()> {
     let mut task = rows.task(&id)?.ok_or(Refusal::NoSuch("task"))?;
-    task.outputs.push(output);
+    if is_shadow { &mut task.shadow_outputs } else { &mut task.outputs }.push(output);
     rows.put_task(&id, Some(task));
     Ok(())
 }
@@ -420,6 +450,7 @@ fn close(
     rows.append(&ended, Attached { content: None, note })?;
     put(rows, session.clone());
     let agent: Name = session.member.agent.name().into();
+    super::conduct::session_ended(rows, &agent, id, session.calls)?;
     let others: Vec<_> =
         rows.workload(&agent)?.into_iter().flatten().filter(|other| *other != id).collect();
     rows.put_workload(&agent, Some(others).filter(|others| !others.is_empty()));
@@ -427,8 +458,7 @@ fn close(
         super::plan::after_failure(rows, &session, why)?;
         cancel_holds(rows, &session)?;
     }
-    if let Some(mut task) = rows.task(&task_id)?.filter(|_| session.labels.delegated_by.is_empty())
-    {
+    if let Some(mut task) = rows.task(&task_id)?.filter(|_| session.labels.holds_task()) {
         // A stop is not the task's fault.
         task.attempts_left =
             task.attempts_left.saturating_sub(u32::from(ending != Some(Ending::Stop)));

@@ -73,6 +73,10 @@ fn compare_contracts(found: &mut Differences, agent: &str, old: &AgentConfig, ne
         model_family: _,
         thresholds: _,
         verifies: _,
+        stage,
+        canary_share,
+        // It is an agent of its own by now.
+        candidate: _,
         plans: _,
         owner,
         purpose,
@@ -110,6 +114,8 @@ fn compare_contracts(found: &mut Differences, agent: &str, old: &AgentConfig, ne
     found.changed(&at("model"), &old.model, model, Loosens);
     found.changed(&at("prompt"), &old.prompt, prompt, Loosens);
     found.stricter_if_less(&at("level"), &old.level, level);
+    found.stricter_if_less(&at("stage"), &old.stage, stage);
+    found.stricter_if_less(&at("canary_share"), &old.canary_share, canary_share);
     for (upstream, was, is) in paired(&old.resources, resources) {
         let [was, is] = [was, is].map(|uris| uris.map_or(&[][..], Vec::as_slice));
         // Losing one of several may send a read to another upstream, past a stop on this one.

@@ -8,6 +8,7 @@ mod callers;
 mod destinations;
 mod grants;
 mod identity;
+mod licenses;
 mod outputs;
 mod plans;
 mod tools;
@@ -21,7 +22,7 @@ use utoipa::ToSchema;
 
 use crate::{
     Name,
-    config::{Config, ContractsConfig, HoldsConfig, LicensesConfig, StopsConfig},
+    config::{Config, ContractsConfig, HoldsConfig, StopsConfig},
     policy::Policy,
     words::word_list,
 };
@@ -108,7 +109,7 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
         }
     }
     compare_holds(&mut found, before.holds, after.holds);
-    compare_licenses(&mut found, before.licenses, after.licenses);
+    licenses::compare(&mut found, &before.licenses, &after.licenses);
     let (StopsConfig { full_record }, old) =
         (stops.unwrap_or_default(), before.config.stops.unwrap_or_default());
     found.stricter_if_more("stops.full_record", &old.full_record, &full_record);
@@ -160,13 +161,6 @@ fn compare_holds(found: &mut Differences, old: HoldsConfig, new: HoldsConfig) {
     found.stricter_if_less("holds.expire_after", &old.expire_after, &expire_after);
 }
 
-fn compare_licenses(found: &mut Differences, old: LicensesConfig, new: LicensesConfig) {
-    let LicensesConfig { min_cases, pass_rate, waivers } = new;
-    found.stricter_if_more("licenses.min_cases", &old.min_cases, &min_cases);
-    found.stricter_if_more("licenses.pass_rate", &old.pass_rate, &pass_rate);
-    found.stricter_if_less("licenses.waivers", &old.waivers, &waivers);
-}
-
 /// Every key of either map, with what each has for it.
 fn paired<'m, K: Ord, V>(
     old: &'m BTreeMap<K, V>,
@@ -201,7 +195,7 @@ shown_as_displayed!(
     crate::config::Content
 );
 shown_as_displayed!(crate::approval::Proof, crate::contract::Question);
-shown_as_displayed!(crate::output::Kind, crate::review::Mode);
+shown_as_displayed!(crate::output::Kind, crate::rollout::Stage, crate::review::Mode);
 shown_as_displayed!(crate::config::Grounding, crate::config::Explanation);
 
 impl<T: Shown> Shown for Option<T> {

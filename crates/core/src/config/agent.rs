@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, fmt};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{MemoryGrant, Thresholds, VerifiesConfig, file::stated};
-use crate::{Level, Name, Span, task::Labels};
+use super::{CandidateConfig, MemoryGrant, Thresholds, VerifiesConfig, file::stated};
+use crate::{Level, Name, Span, rollout::Stage, task::Labels};
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, default)]
@@ -26,12 +26,18 @@ pub struct AgentConfig {
     pub prompt: Option<String>,
     /// A ceiling. Default: `propose`.
     pub level: Level,
+    /// How far this version has been let out. Default: `general`.
+    pub stage: Stage,
+    /// At the stage `canary`, the share of tasks on which it acts alone. Default: 0.1.
+    pub canary_share: f64,
+    #[serde(deserialize_with = "stated")]
+    pub candidate: Option<CandidateConfig>,
     /// By name or pattern.
     pub tools: Vec<String>,
     /// Narrows its tools to these actions, by name or pattern. Default: all of them.
     #[serde(deserialize_with = "stated")]
     pub actions: Option<Vec<String>>,
-    /// Tools that it never gets, whatever `tools` says. Trying one costs it its licenses.
+    /// Tools that it never gets, whatever `tools` says. Trying one demotes it.
     #[serde(deserialize_with = "stated")]
     pub prohibited: Option<Vec<String>>,
     /// Classes of data that it may touch. Default: none.
@@ -96,6 +102,9 @@ impl Default for AgentConfig {
         Self {
             version: "1".into(),
             level: Level::Propose,
+            stage: Stage::General,
+            canary_share: 0.1,
+            candidate: None,
             owner: Default::default(),
             purpose: Default::default(),
             adapter: Default::default(),

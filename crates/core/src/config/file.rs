@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
 use super::{
-    AgentConfig, CeilingsConfig, Content, FactConfig, LimitConfig, MarkConfig, OutputConfig,
-    SamplingConfig, TaskTypeConfig,
+    AgentConfig, CeilingsConfig, Content, FactConfig, LicensesConfig, LimitConfig, MarkConfig,
+    OutputConfig, SamplingConfig, TaskTypeConfig,
 };
 use crate::{
     Name, Role, Span, Tier, approval::Proof, contract::Question, review::Mode, words::word_list,
@@ -269,35 +269,6 @@ pub struct HoldsConfig {
 impl Default for HoldsConfig {
     fn default() -> Self {
         Self { wait: Span::seconds(25), expire_after: Span::hours(24) }
-    }
-}
-
-/// What an agent must show to act alone.
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, default)]
-pub struct LicensesConfig {
-    /// Default: 20.
-    pub min_cases: u32,
-    /// The share of cases that must pass, from 0 to 1. Default: 0.95.
-    pub pass_rate: f64,
-    /// Whether an owner may waive the license. Default: true.
-    pub waivers: bool,
-}
-
-impl Default for LicensesConfig {
-    fn default() -> Self {
-        Self { min_cases: 20, pass_rate: 0.95, waivers: true }
-    }
-}
-
-impl LicensesConfig {
-    /// What an eval run must show.
-    pub fn in_words(&self) -> String {
-        format!(
-            "at least {} cases with {}% passed",
-            self.min_cases,
-            (self.pass_rate * 1e4).round() / 100.0
-        )
     }
 }
 

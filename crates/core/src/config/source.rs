@@ -82,6 +82,7 @@ impl Source {
                 None => findings.error(&["include", &name], "this file was not supplied"),
             }
         }
+        config.add_candidates(&mut findings);
         findings.located_in(self).map(|_| config)
     }
 }

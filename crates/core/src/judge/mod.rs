@@ -23,6 +23,7 @@ use crate::{
     packet::Packet,
     policy::{Policy, Tool},
     review::sampling::Seed,
+    rollout::Stage,
     words::word_list,
 };
 
@@ -136,6 +137,8 @@ pub struct Judgement {
     pub must_be_watched: bool,
     /// If it may be drawn for review once it has run.
     pub seed: Option<Seed>,
+    /// It becomes the seed if the call runs alone on a supervised record.
+    pub license_seed: Option<Seed>,
     /// The step that it is being made for. Admit finds the step of any other call by its values.
     pub applying: Option<crate::plan::Applying>,
     /// Admit's own finding, if it is a step of a plan.
@@ -236,6 +239,10 @@ pub fn judge<'s>(
     };
     if let Err(denial) = judged {
         judgement.narrow(denial);
+    }
+    Stage::of(policy, by, situation.packet.map(|packet| &packet.labels)).narrow(&mut judgement);
+    if judgement.level == Level::Act && judgement.target.tier.is_some_and(Tier::needs_license) {
+        judgement.license_seed = Some(Seed::of(situation.key, &situation.now.day()));
     }
     judgement
 }

@@ -46,6 +46,8 @@ word_list! {
         Expired,
         /// Its session failed.
         Cancelled,
+        /// A shadow made it. It is recorded, can be reviewed, and never goes out.
+        Shadow,
     }
 }
 

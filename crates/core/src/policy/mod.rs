@@ -115,7 +115,7 @@ impl Policy {
             directory_revision: 0,
             tenant: config.tenant(),
             holds: config.holds.unwrap_or_default(),
-            licenses: config.licenses.unwrap_or_default(),
+            licenses: config.licenses.clone().unwrap_or_default(),
             ceilings: config.ceilings.clone().unwrap_or_default(),
             facts,
             marks,
@@ -349,16 +349,7 @@ fn check_settings(config: &Config, findings: &mut Findings) {
         let why = format!("most clients give up after 60s, so keep this at {LONGEST_WAIT} or less");
         findings.warning(&["holds", "wait"], why);
     }
-    let licenses = config.licenses.unwrap_or_default();
-    if !(licenses.pass_rate > 0.0 && licenses.pass_rate <= 1.0) {
-        findings.error(
-            &["licenses", "pass_rate"],
-            "this is a share above 0 and at most 1, such as 0.95",
-        );
-    }
-    if licenses.min_cases == 0 {
-        findings.error(&["licenses", "min_cases"], "a license needs at least one case");
-    }
+    config.licenses.iter().for_each(|licenses| licenses.check(findings));
 }
 
 /// The name under which agents see each locked tool, with its upstream and definition.

@@ -71,7 +71,19 @@ word_list! {
 
 word_list! {
     /// What the world made of some work.
-    pub enum FeedbackKind { Complaint, OptOut, Correction, Reversal }
+    pub enum FeedbackKind {
+        Complaint, OptOut, Correction, Reversal,
+        /// It overlooked something that regulation says must be acted on.
+        MissedSignal,
+        /// These two are ground truth.
+        Correct, Incorrect,
+    }
+}
+
+impl FeedbackKind {
+    pub fn is_ground_truth(self) -> bool {
+        matches!(self, Self::Correct | Self::Incorrect)
+    }
 }
 
 /// What can be reviewed.

@@ -105,11 +105,14 @@ impl Track {
             }
         }
         let recent = self.feedback_at.iter().filter(|(_, at)| now < **at + FEEDBACK_COUNTS_FOR);
-        risks.extend(recent.map(|(kind, _)| match kind {
-            FeedbackKind::Complaint => Risk::Complaint,
-            FeedbackKind::OptOut => Risk::OptOut,
-            FeedbackKind::Correction => Risk::Correction,
-            FeedbackKind::Reversal => Risk::Reversal,
+        risks.extend(recent.filter_map(|(kind, _)| match kind {
+            FeedbackKind::Complaint => Some(Risk::Complaint),
+            FeedbackKind::OptOut => Some(Risk::OptOut),
+            FeedbackKind::Correction | FeedbackKind::Incorrect | FeedbackKind::MissedSignal => {
+                Some(Risk::Correction)
+            }
+            FeedbackKind::Reversal => Some(Risk::Reversal),
+            FeedbackKind::Correct => None,
         }));
         risks
     }

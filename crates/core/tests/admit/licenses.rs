@@ -5,7 +5,7 @@ use ambit_core::{Level, Reason, Reason::*, Span, Status::*, admit, license::Leav
 use crate::world::{World, order};
 
 /// What lets `support` run this tool now, or why it is held.
-fn leave(world: &World, tool: &str) -> Result<Leave, Reason> {
+pub fn leave(world: &World, tool: &str) -> Result<Leave, Reason> {
     let call = world.clone().call(tool, order(1));
     let (asked, runs) = (&call.asked, call.status == Running);
     assert_eq!(
@@ -16,14 +16,16 @@ fn leave(world: &World, tool: &str) -> Result<Leave, Reason> {
 }
 
 #[test]
-fn a_license_takes_twenty_cases_and_ninety_five_percent() {
+fn a_license_takes_a_pass_rate_proven_over_ninety_percent() {
     assert_eq!(leave(&World::new(), "tag"), Err(NoEvalRun));
     for (passed, cases, want) in [
-        (19, 19, Err(EvalFailing)),
-        (18, 20, Err(EvalFailing)),
-        (19, 20, Ok(Leave::License)),
-        (949, 1000, Err(EvalFailing)),
-        (57, 60, Ok(Leave::License)),
+        (5, 5, Err(EvalFailing)),
+        (24, 24, Err(EvalFailing)),
+        (25, 25, Ok(Leave::License)),
+        (29, 30, Err(EvalFailing)),
+        (94, 100, Err(EvalFailing)),
+        (95, 100, Ok(Leave::License)),
+        (920, 1000, Ok(Leave::License)),
         (0, 0, Err(EvalFailing)),
     ] {
         let mut world = World::new();
@@ -35,7 +37,7 @@ fn a_license_takes_twenty_cases_and_ninety_five_percent() {
 #[test]
 fn a_license_is_for_one_action_and_version_and_lapses_on_day_fourteen() {
     let mut world = World::new();
-    world.eval("1", 20, 20);
+    world.eval("1", 30, 30);
     world.eval("2", 0, 20);
     assert_eq!(leave(&world, "assign"), Err(NoEvalRun));
     let mut next_version = world.clone();
@@ -51,7 +53,7 @@ fn a_license_is_for_one_action_and_version_and_lapses_on_day_fourteen() {
 #[test]
 fn a_failing_run_or_a_higher_bar_ends_a_license_at_once() {
     let mut world = World::new();
-    world.eval("1", 19, 20);
+    world.eval("1", 95, 100);
     let mut stricter = world.clone();
     stricter.edit("waivers: true", "pass_rate: 0.99");
     world.eval("1", 10, 20);
@@ -81,7 +83,7 @@ fn a_waiver_stands_until_it_runs_out_is_ended_or_forbidden_or_the_version_change
 #[test]
 fn neither_lifts_an_agent_above_its_ceiling_or_a_tier_above_its_row() {
     let mut world = World::new();
-    world.eval("1", 20, 20);
+    world.eval("1", 30, 30);
     world.waive(Span::days(2));
     assert_eq!(world.call("refund", order(1)).status, Held);
     world.edit("level: act", "level: propose");

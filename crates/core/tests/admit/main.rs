@@ -3,6 +3,7 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod approvals;
+mod autonomy;
 mod confidence;
 mod endings;
 mod facts;

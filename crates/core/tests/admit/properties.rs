@@ -134,7 +134,7 @@ fn live(history: &[Step]) -> (World, Vec<Call>) {
             Step::LiftAll => {
                 world.rows.stops().clone().iter().for_each(|it| world.lift(it.stop.stop).unwrap());
             }
-            Step::Eval(passed) => world.eval("1", passed, 20),
+            Step::Eval(passed) => world.eval("1", passed * 5, 100),
             Step::Waive => world.waive(Span::days(1)),
         }
     }
@@ -175,7 +175,8 @@ proptest! {
         narrowed[3].edit("waivers: true", "waivers: false");
         // Only the runs grow old, since moving the clock would renew the budget too.
         let mut licenses = (*narrowed[4].rows.licenses(&"support".into()).unwrap()).clone();
-        let runs = licenses.runs.values_mut().flat_map(|runs| runs.values_mut());
+        let runs = licenses.versions.values_mut().flat_map(|it| it.runs.values_mut());
+let runs = runs.flat_map(|runs| runs.values_mut());
         runs.for_each(|run| run.at.0 -= 14 * 86_400_000);
         narrowed[4].rows.put_licenses(&"support".into(), licenses);
         for request in requests {

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use ambit_core::{
-    Actor, CallId, Digest, Key, NodeId, Reason, Span, Status, StopId, Time, Via,
+    Actor, CallId, Digest, Key, Name, NodeId, Reason, Span, Status, StopId, Time, Via,
     admit::{
         self, Admission, Ask, Decided, EvalRun, Halt, Judged, Order, Principal, Refusal, Rows,
     },
@@ -12,9 +12,11 @@ use ambit_core::{
     config::{Source, SourceFile},
     event::{Attached, Cause, Ended, Event, Sealed},
     judge::{self, Attempt, Operation},
+    license::{ANY_CASE, Edition, Measure, Tally, Tested, declared},
     policy::Policy,
     stop::{ScopeType, Stop, StopKind},
 };
+use ambit_stats::Rate;
 use serde_json::{Value, json};
 
 use crate::memory::Memory;
@@ -53,7 +55,7 @@ licenses: { waivers: true }
 #[derive(Clone)]
 pub struct World {
     pub rows: Memory,
-    policy: Arc<Policy>,
+    pub policy: Arc<Policy>,
     source: Source,
     /// What the vault would hold.
     stored: HashMap<CallId, (String, Value)>,
@@ -208,7 +210,7 @@ impl World {
 
     pub fn reject(&mut self, person: &str, call: &Call) -> Result<Call, Refusal> {
         let by = self.principal(person);
-        refusal(admit::reject(&mut self.rows, &by, call.id(), None, sealed("no")))
+        refusal(admit::reject(&mut self.rows, &by, &self.policy, call.id(), None, sealed("no")))
     }
 
     pub fn cancel(&mut self, who: &str, call: &Call) -> Result<Call, Refusal> {
@@ -271,8 +273,25 @@ impl World {
 
     /// A run of `support` on `tag`.
     pub fn eval(&mut self, version: &str, passed: u32, cases: u32) {
-        let (agent, version, actions) = ("support".into(), version.into(), vec!["tag".into()]);
-        let run = EvalRun { agent, version, actions, cases, passed, content: sealed("cases") };
+        let agent = Name::from("support");
+        let edition =
+            declared(&self.policy, &agent, version).and_then(|it| Edition::of(&self.policy, it));
+        let rates = [(Measure::Passed, Rate { hits: passed.into(), of: cases.into() })].into();
+        let tally = Arc::new(Tally { rates, ..Tally::default() });
+        let tested =
+            vec![Tested { actions: vec!["tag".into()], case_type: ANY_CASE.into(), tally }];
+        let (version, content) = (version.into(), sealed("cases"));
+        let run = EvalRun {
+            agent,
+            version,
+            is_declared: edition.is_some(),
+            edition,
+            tested,
+            cases,
+            passed,
+            never_event: None,
+            content,
+        };
         let by = self.principal("dana");
         admit::submit_eval(&mut self.rows, &by, run).unwrap();
     }

@@ -54,7 +54,7 @@ agents:
     on_failure: { «|garbled_calls: 1|garbled_calls: 3» }
   «intern: { tools: [look, note] }|»
 holds: { expire_after: «24h|2h|3d» }
-licenses: { min_cases: «20|5|50», pass_rate: «0.95|0.5|1.0», waivers: «true|false» }
+licenses: { min_cases: «20|5|50», pass_rate: «0.95|0.5|0.99», waivers: «true|false» }
 stops: { full_record: «false|true» }
 # «pinned|repinned»
 "#;

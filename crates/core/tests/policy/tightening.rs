@@ -9,6 +9,7 @@ use ambit_core::{
     compare::{Direction, compare},
     event::{Hold, Sealed},
     judge::{Attempt, Operation, judge},
+    license::{ANY_CASE, Measure, Tally, Tested},
     policy::Policy,
     stop::{Stop, StopKind},
 };
@@ -94,7 +95,20 @@ fn rows(state: &State, policy: &Arc<Policy>) -> Memory {
     for (version, actions, (passed, cases)) in state.evals.clone() {
         let (agent, version) = ("bot".into(), version.into());
         let actions = actions.into_iter().map(Into::into).collect();
-        let run = EvalRun { agent, version, actions, cases, passed, content: sealed() };
+        let rate = ambit_stats::Rate { hits: u64::from(passed) * 5, of: u64::from(cases) * 5 };
+        let tally = Arc::new(Tally { rates: [(Measure::Passed, rate)].into(), ..Tally::default() });
+        let tested = vec![Tested { actions, case_type: ANY_CASE.into(), tally }];
+        let run = EvalRun {
+            agent,
+            version,
+            is_declared: false,
+            edition: None,
+            tested,
+            cases,
+            passed,
+            never_event: None,
+            content: sealed(),
+        };
         admit::submit_eval(&mut rows, &host, run).unwrap();
     }
     if state.waived {

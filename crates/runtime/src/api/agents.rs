@@ -2,9 +2,12 @@ use std::collections::BTreeSet;
 
 use ambit_core::{
     Actor, Level, Name, Reason, SessionId, Span, StopId, Tier, Time, Verdict, contract,
+    rollout::Stage,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+
+use super::{DemotionView, LicenseView};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
@@ -31,6 +34,17 @@ pub struct AgentView {
     pub reason: Option<Reason>,
     /// The ceiling in its contract.
     pub level: Level,
+    pub stage: Stage,
+    /// For `canary`: the share of tasks on which it acts.
+    pub canary_share: Option<f64>,
+    /// When the first of its licenses lapses, and whether that is within three days.
+    pub lapses_at: Option<Time>,
+    pub lapsing: bool,
+    /// Those that stand, and who may restore it. Never given to an agent.
+    pub demotions: Vec<DemotionView>,
+    pub restorers: Vec<Name>,
+    /// Its evidence, by action and case type. Empty in lists, and for the agent itself.
+    pub licenses: Vec<LicenseView>,
     pub waiver: Option<WaiverView>,
     pub stops: Vec<StopId>,
     pub session: Option<SessionView>,
@@ -46,9 +60,9 @@ pub struct ActionView {
     pub action: Name,
     pub upstream: Name,
     pub tier: Tier,
-    /// The level for this action, now.
+    /// The level for this action now, on the case types where it is highest.
     pub level: Level,
-    /// What tier and level alone decide.
+    /// What tier, level and stage alone decide.
     pub verdict: Verdict,
     pub reason: Option<Reason>,
     pub licensed_until: Option<Time>,
@@ -79,39 +93,6 @@ pub struct Waive {
     pub reason: String,
     /// At most, and by default, `14d`.
     pub expires_in: Option<Span>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields, rename_all = "camelCase")]
-pub struct SubmitEval {
-    pub agent: Name,
-    pub agent_version: Name,
-    /// The actions that the cases tested, by name or pattern.
-    pub actions: Vec<String>,
-    pub cases: Vec<EvalCase>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct EvalCase {
-    pub id: String,
-    pub passed: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub task_type: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct EvalView {
-    pub agent: Name,
-    pub agent_version: Name,
-    pub actions: Vec<Name>,
-    pub cases: u32,
-    pub cases_passed: u32,
-    /// Whether the run meets the tenant's thresholds.
-    pub passed: bool,
-    pub licensed_until: Option<Time>,
-    pub message: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, utoipa::IntoParams)]

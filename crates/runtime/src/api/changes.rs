@@ -126,6 +126,8 @@ pub struct Preview {
     pub comparison: Comparison,
     /// From the calls that were really made.
     pub replay: Replay,
+    /// Versions that it moves to a later stage, with their evidence.
+    pub promotions: Vec<super::Promotion>,
 }
 
 /// Recorded calls, judged in order under the active policy and under the new one. Both sides use

@@ -125,7 +125,9 @@ impl Caller {
             let terms = super::view::present_terms(&snapshot.policy, &self.tenant.call(id).await?);
             self.tenant
                 .lane
-                .commit(move |rows| admit::reject(rows, &principal, id, terms.as_ref(), reason))
+                .commit(move |rows| {
+                    admit::reject(rows, &principal, &snapshot.policy, id, terms.as_ref(), reason)
+                })
                 .await
         })
         .await?;

@@ -285,6 +285,9 @@ impl Viewer {
             (Status::Unknown, _) => Some(format!(
                 "Find out from the upstream whether this happened, then run `ambit resolve {id} --outcome completed|failed --reason R`."
             )),
+            (_, Reason::Demoted) => Some(format!(
+                "`ambit agents {agent}` says why, and who may run `ambit license restore {agent} --reason R`."
+            )),
             (_, Reason::DefinitionChanged) => Some(
                 "Run `ambit lock`, review the change in ambit.lock, then `ambit apply`.".into(),
             ),

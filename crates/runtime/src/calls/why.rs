@@ -49,6 +49,7 @@ pub(super) fn layers(asked: &Asked) -> Vec<Layer> {
     });
     let license = match asked.leave {
         Some(Leave::License) => "a passing eval run licenses this action",
+        Some(Leave::Record) => "a supervised record licenses this action",
         Some(Leave::Waiver) => "no license: an owner's waiver stands in for one",
         None => "none is needed",
     };
@@ -86,7 +87,11 @@ pub(super) fn layers(asked: &Asked) -> Vec<Layer> {
             .into(),
         ),
         ("budget", &[BudgetExhausted, LoopDetected], session),
-        ("license", &[NoEvalRun, EvalFailing, EvalStale], license.into()),
+        (
+            "license",
+            &[NoEvalRun, EvalFailing, EvalStale, Demoted, NotLive, Shadow, Supervised],
+            license.into(),
+        ),
     ];
     let mut denied = false;
     let plan = asked.planned.as_ref().map(|it| {
@@ -182,9 +187,7 @@ fn moment(
         Event::Quarantined { stop, .. } => {
             ("quarantined", format!("{} now covers the agent", stop.stop))
         }
-        Event::LicenseLost { .. } => {
-            ("license lost", "the agent tried what its contract prohibits".into())
-        }
+        Event::LicenseLost { cause, .. } => ("license lost", cause.meaning().into()),
         Event::LookedAfter { evidence, .. } => (
             "looked after",
             evidence.iter().map(ToString::to_string).collect::<Vec<_>>().join(", "),

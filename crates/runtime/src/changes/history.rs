@@ -69,7 +69,7 @@ fn latest(
     Ok(found.map(|entry| stored(records, entry)).transpose()?.flatten())
 }
 
-pub(super) fn version(
+pub(crate) fn version(
     records: &mut Records<'_, '_>,
     wanted: u64,
 ) -> Result<Option<StoredPolicy>, Unavailable> {

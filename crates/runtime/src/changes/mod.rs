@@ -18,7 +18,7 @@ use ambit_core::{
     event::Sealed,
     policy::Policy,
 };
-pub(crate) use history::version_at;
+pub(crate) use history::{version, version_at};
 pub use preview::Previewing;
 pub use serving::Served;
 pub(crate) use serving::new_origin;

@@ -37,6 +37,7 @@ pub struct Previewing {
     base_version: u64,
     sides: Arc<Sides>,
     comparison: Option<Comparison>,
+    promotions: Vec<crate::api::Promotion>,
     pages: BoxStream<'static, Result<Page>>,
     tally: Tally,
     done: u64,
@@ -57,6 +58,7 @@ impl Previewing {
             needs_second_owner: needs_second_owner(&self.sides.before, comparison.direction),
             comparison,
             replay: std::mem::take(&mut self.tally).finish(),
+            promotions: std::mem::take(&mut self.promotions),
         });
         Ok(preview.map(|preview| PreviewStep::Preview(Box::new(preview))))
     }
@@ -80,9 +82,10 @@ impl Tenant {
                 size.saturating_sub(most_entries),
                 size,
             )?;
-            Ok((Arc::new(Sides::new(records, version, before, after)?), from, size))
+            let promotions = crate::licenses::promotions(records, &before, &after)?;
+            Ok((Arc::new(Sides::new(records, version, before, after)?), promotions, from, size))
         });
-        let (sides, from, size) = read.await?;
+        let (sides, promotions, from, size) = read.await?;
         let compared = Arc::clone(&sides);
         let comparison = blocking(move || Ok(compare(&compared.before, &compared.after))).await?;
         let (tenant, judging) = (Arc::clone(self), Arc::clone(&sides));
@@ -100,6 +103,7 @@ impl Tenant {
             base_version: version,
             sides,
             comparison: Some(comparison),
+            promotions,
             pages: pages.buffered(MOST_PAGES_AT_ONCE).fuse().boxed(),
             tally: Tally::default(),
             done: 0,

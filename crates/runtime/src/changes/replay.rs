@@ -9,9 +9,11 @@ use std::{
 use ambit_core::{
     Actor, CallId, Digest, Key, Level, Name, Reason, Status, Tier, Time, Verdict,
     judge::{self, Attempt, Operation, Situation},
-    license::Licenses,
+    license::{CaseKind, Licenses, Wanted},
     limit::{Charge, Window},
     policy::Policy,
+    rollout::family,
+    task::Labels,
 };
 use ambit_store::Unavailable;
 use serde::Deserialize;
@@ -30,7 +32,8 @@ pub(super) struct Sides {
     pub before: Arc<Policy>,
     pub after: Arc<Policy>,
     active_version: u64,
-    licenses: HashMap<Name, Arc<Licenses>>,
+    /// Before and after.
+    licenses: HashMap<Name, [Arc<Licenses>; 2]>,
     now: Time,
 }
 
@@ -51,7 +54,7 @@ struct Recorded {
     digest: Digest,
     once: Option<Key>,
     session: Option<ambit_core::SessionId>,
-    task: Option<serde::de::IgnoredAny>,
+    task: Option<Labels>,
     #[serde(default)]
     lookup: bool,
     #[serde(default)]
@@ -98,8 +101,10 @@ impl Sides {
     ) -> Result<Self, Unavailable> {
         let agents: HashSet<_> =
             before.config.agents.keys().chain(after.config.agents.keys()).collect();
-        let licenses =
-            agents.into_iter().map(|agent| Ok((agent.clone(), records.rows.licenses(agent)?)));
+        let licenses = agents.into_iter().map(|agent| {
+            let licenses = records.rows.licenses(&family(agent))?;
+            Ok((agent.clone(), [Arc::clone(&licenses), licenses.under(&after, agent)]))
+        });
         let licenses = licenses.collect::<Result<_, Unavailable>>()?;
         Ok(Self { before, after, active_version, licenses, now: crate::now() })
     }
@@ -160,7 +165,7 @@ impl Sides {
                         charges: judgement.charges,
                         rule: judgement.objection.and_then(|objection| objection.rule),
                     };
-                    Ok(self.licensed(policy, &recorded.by, judgement.target.tier, say))
+                    Ok(self.licensed(policy, &recorded, judgement.target.tier, say))
                 };
                 let before = self.as_recorded(&recorded).map_or_else(|| say(&self.before), Ok)?;
                 let says = [before, say(&self.after)?];
@@ -192,18 +197,21 @@ impl Sides {
                 once: recorded.once,
                 charges: Vec::new(),
             };
-            self.licensed(&self.before, &recorded.by, recorded.tier, say)
+            self.licensed(&self.before, recorded, recorded.tier, say)
         })
     }
 
-    fn licensed(&self, policy: &Policy, by: &Actor, tier: Option<Tier>, say: Say) -> Say {
+    fn licensed(&self, policy: &Policy, recorded: &Recorded, tier: Option<Tier>, say: Say) -> Say {
         let lack = || {
             let tier = tier.filter(|tier| say.verdict == Verdict::Run && tier.needs_license())?;
-            let (agent, action) = (by.agent()?, say.action.as_ref()?);
-            let leave = self.licenses.get(agent)?.leave(
-                &policy.agent(agent)?.contract.version,
-                action,
-                &policy.licenses,
+            let (agent, action) = (recorded.by.agent()?, say.action.as_ref()?);
+            let task = recorded.task.as_ref();
+            let unit = task.map(|it| it.task_id.0).or(recorded.session.map(|it| it.0));
+            let [before, after] = self.licenses.get(agent)?;
+            let licenses = if std::ptr::eq(policy, &*self.before) { before } else { after };
+            let leave = licenses.leave(
+                policy,
+                Wanted { agent, action, kind: CaseKind::of(task), unit },
                 self.now,
             );
             Some((tier.verdict_at(Level::Propose), leave.err()?))

@@ -190,6 +190,7 @@ fn message(output: &Output, body: Option<&OutputBody>, last_reason: Option<Strin
         State::Ignored => "A reviewer had no use for it.".into(),
         State::Expired => "Nobody decided on it in time.".into(),
         State::Cancelled => "Its session failed.".into(),
+        State::Shadow => format!("It is recorded in shadow, and does not go out. {band}"),
     }
 }
 

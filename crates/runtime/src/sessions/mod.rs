@@ -9,6 +9,7 @@ use ambit_core::{
     admit::{self, Refusal},
     event::{Entry, Event},
     judge::mark_key,
+    rollout::Stage,
     task::{SessionState, TaskSession, history_name},
 };
 use ambit_store::Unavailable;
@@ -131,6 +132,8 @@ impl Caller {
             let required = admit::Required {
                 work: work.map(|mark| (mark.clone(), mark_key(&key, mark, &[]))).collect(),
                 verified_output: kind.is_some_and(|kind| kind.verified),
+                is_withdrawn: Stage::of(&snapshot.policy, &session.member.agent, None)
+                    <= Stage::Shadow,
             };
             let principal = self.principal(&snapshot);
             let ended = self

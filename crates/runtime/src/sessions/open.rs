@@ -7,9 +7,10 @@ use ambit_core::{
     admit::{self, Opening, Refusal},
     fence,
     judge::{Looked, packet_facts},
-    license::Licenses,
+    license::{CaseKind, Licenses, Wanted},
     packet::{Ceiling, Matter, Outline, Packet},
     policy::Policy,
+    rollout::{Stage, family},
     task::{Ending, SessionState, TaskSession, TaskState},
 };
 
@@ -70,12 +71,16 @@ impl Caller {
                 .commit(move |rows| admit::check_at_work(rows, &principal, &policy))
                 .await?;
             let types = claimable_types(&snapshot.policy, &agent, claim.queue.as_ref())?;
+            let is_shadow = agents::find(&snapshot.policy, &agent)?.contract.stage == Stage::Shadow;
             let mut from = 0;
             for _ in 0..CLAIM_PAGES {
-                let types = types.clone();
+                let (types, shadow) = (types.clone(), is_shadow.then(|| agent.clone()));
                 let queued = self
                     .tenant
-                    .read(move |records| records.rows.queued_tasks(&types, from, CLAIM_PAGE))
+                    .read(move |records| match shadow {
+                        Some(agent) => records.rows.unshadowed_tasks(&agent, &types, from),
+                        None => records.rows.queued_tasks(&types, from, CLAIM_PAGE),
+                    })
                     .await?;
                 let Some(last) = queued.last() else { break };
                 from = last.0 + 1;
@@ -185,13 +190,17 @@ impl Caller {
             .chain([&session.member])
             .map(|member| member.agent.name().into())
             .collect();
+        let is_shadow = session.labels.shadow;
         let read = self.tenant.read(move |records| {
-            let task = records.rows.task(task)?.filter(|task| task.state == TaskState::Running);
+            let task = records
+                .rows
+                .task(task)?
+                .filter(|task| is_shadow || task.state == TaskState::Running);
             let matter: Option<Matter> =
                 task.map(|task| records.json(task.labels.task_id.0, task.content)).transpose()?;
-            let licenses = chain
-                .into_iter()
-                .map(|agent| records.rows.licenses(&agent).map(|licenses| (agent, licenses)));
+            let licenses = chain.into_iter().map(|agent| {
+                records.rows.licenses(&family(&agent)).map(|licenses| (agent, licenses))
+            });
             Ok((matter, licenses.collect::<Result<Vec<_>, _>>()?))
         });
         let (matter, licenses) = read.await?;
@@ -306,15 +315,12 @@ fn action_levels(
     let allowed = policy
         .granted_actions(&session.member.agent)
         .filter(|(tool, _)| packet.allowed_tools.contains(&tool.name));
+    let stage = Stage::of(policy, &session.member.agent, Some(&session.labels));
     let levels = allowed.map(|(_, action)| {
         let lack = |(agent, licenses): &(Name, Arc<Licenses>)| {
+            let (kind, unit) = (CaseKind::of(Some(&packet.labels)), Some(packet.labels.task_id.0));
             licenses
-                .leave(
-                    &policy.agent(agent)?.contract.version,
-                    &action.name,
-                    &policy.licenses,
-                    crate::now(),
-                )
+                .leave(policy, Wanted { agent, action: &action.name, kind, unit }, crate::now())
                 .err()
         };
         let reason = chain
@@ -331,7 +337,7 @@ fn action_levels(
             level,
             cut_by,
             reason,
-            verdict: action.tier.verdict_at(level),
+            verdict: action.tier.verdict_at(level).min(stage.verdict(action.tier)),
         }
     });
     levels.collect()

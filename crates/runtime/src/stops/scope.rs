@@ -116,9 +116,11 @@ fn names(policy: &Policy, scope: ScopeType) -> Vec<Name> {
             .collect(),
         ScopeType::Channel => policy.ceilings.channel.keys().cloned().collect(),
         ScopeType::Agent => agents.map(|(name, _)| name.clone()).collect(),
-        ScopeType::AgentVersion => {
-            agents.map(|(name, contract)| format!("{name}@{}", contract.version).into()).collect()
-        }
+        ScopeType::AgentVersion => agents
+            .map(|(name, contract)| {
+                format!("{}@{}", ambit_core::rollout::family(name), contract.version).into()
+            })
+            .collect(),
         ScopeType::Model => agents
             .filter_map(|(_, contract)| contract.model.clone())
             .collect::<std::collections::BTreeSet<_>>()

@@ -47,10 +47,13 @@ fn recorded(
             Some(view(stop, Some(by), at, records.note(seq, Some(note))?, always_full))
         }
         Some(Entry { at, event: Event::Quarantined { stop, call, rule }, .. }) => {
-            let why = rule.map_or("too many garbled calls in a row".into(), |rule| {
-                format!("it broke the rule {rule}")
-            });
-            Some(StopView { call_id: Some(call), ..view(stop, None, at, Some(why), always_full) })
+            let unruled = if call.is_some() {
+                "too many garbled calls in a row"
+            } else {
+                "a never-event in an eval run"
+            };
+            let why = rule.map_or(unruled.into(), |rule| format!("it broke the rule {rule}"));
+            Some(StopView { call_id: call, ..view(stop, None, at, Some(why), always_full) })
         }
         _ => None,
     })

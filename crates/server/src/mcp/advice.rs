@@ -101,6 +101,7 @@ fn after_denial(decision: &Decision) -> String {
             "Correct the arguments and try again."
         }
         Some(Reason::Rule) => "Do not repeat it unchanged. Keep within the rule, or tell the user.",
+        Some(Reason::Shadow) => "Do not repeat it. Carry on as you would if it had run.",
         Some(Reason::Duplicate) => "Do not repeat it or work around it.",
         Some(Reason::MissingFacts) => {
             "Check the arguments, or try again later. Never guess the fact; say that it is missing."

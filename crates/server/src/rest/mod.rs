@@ -11,6 +11,7 @@ mod health;
 mod idempotency;
 mod input;
 mod ledger;
+mod licenses;
 mod memory;
 mod openapi;
 mod outputs;
@@ -140,6 +141,12 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(guarded("waiver.grant", routes!(agents::waive)))
         .routes(guarded("waiver.end", routes!(agents::end_waiver)))
         .routes(guarded("eval.submit", routes!(agents::submit_eval)))
+        .routes(guarded("license.demote", routes!(licenses::demote)))
+        .routes(guarded("license.restore", routes!(licenses::restore_license)))
+        .routes(guarded("fairness.review", routes!(licenses::review_fairness)))
+        .routes(guarded("agent.shadow", routes!(licenses::list_shadowed)))
+        .routes(guarded("agent.suite", routes!(licenses::get_suite)))
+        .routes(guarded("quality.read", routes!(licenses::get_quality)))
         .routes(guarded("policy.read", routes!(changes::get_policy)))
         .routes(guarded("policy.change", routes!(changes::make_change)))
         .routes(guarded("policy.roll_back", routes!(changes::roll_back)))

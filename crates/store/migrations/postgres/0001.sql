@@ -72,9 +72,31 @@ CREATE TABLE sessions (
   PRIMARY KEY (tenant, agent)
 );
 
+CREATE TABLE conducts (
+  tenant BIGINT NOT NULL,
+  agent TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, agent)
+);
+
+CREATE TABLE records (
+  tenant BIGINT NOT NULL,
+  key BYTEA NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, key)
+);
+
+CREATE TABLE paces (
+  tenant BIGINT NOT NULL,
+  person TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, person)
+);
+
 CREATE TABLE licenses (
   tenant BIGINT NOT NULL,
   agent TEXT NOT NULL,
+  due BIGINT,
   body TEXT NOT NULL,
   PRIMARY KEY (tenant, agent)
 );
@@ -315,6 +337,9 @@ CALL isolate('repeats');
 CALL isolate('claims');
 CALL isolate('sessions');
 CALL isolate('licenses');
+CALL isolate('conducts');
+CALL isolate('records');
+CALL isolate('paces');
 CALL isolate('stops');
 CALL isolate('tokens');
 CALL isolate('tasks');

@@ -73,9 +73,31 @@ CREATE TABLE sessions (
   PRIMARY KEY (tenant, agent)
 ) STRICT, WITHOUT ROWID;
 
+CREATE TABLE conducts (
+  tenant INTEGER NOT NULL,
+  agent TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, agent)
+) STRICT;
+
+CREATE TABLE records (
+  tenant INTEGER NOT NULL,
+  key BLOB NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, key)
+) STRICT;
+
+CREATE TABLE paces (
+  tenant INTEGER NOT NULL,
+  person TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, person)
+) STRICT;
+
 CREATE TABLE licenses (
   tenant INTEGER NOT NULL,
   agent TEXT NOT NULL,
+  due INTEGER,
   body TEXT NOT NULL,
   PRIMARY KEY (tenant, agent)
 ) STRICT;

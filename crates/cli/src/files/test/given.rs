@@ -65,6 +65,7 @@ impl Task {
             sensitivity: self.sensitivity.clone(),
             jurisdiction: self.jurisdiction.clone(),
             delegated_by: Vec::new(),
+            shadow: false,
         };
         let session = TaskSession {
             member: Member {

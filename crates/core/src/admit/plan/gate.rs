@@ -7,8 +7,7 @@ use super::{Mover, PlanRefusal, check_actor, current, expire, load, put};
 use crate::{
     Actor, Name, PlanId, Reason, Verdict, Via,
     admit::{
-        Ask, Judged, Principal, Refusal, Rows, Step, ask::apply_license, covering, spend::Seat,
-        task, watch,
+        Ask, Judged, Principal, Refusal, Rows, Step, covering, license, spend::Seat, task, watch,
     },
     call::Call,
     config::Grounding,
@@ -250,7 +249,8 @@ pub fn preflight(
         let denial = denial.and_then(|it| Some(PreflightFinding::denial(it.reason?, it.rule)));
         let findings: Vec<_> =
             denial.into_iter().chain(check(rows, &plan, step, &judged)?.1).collect();
-        apply_license(rows, &plan.author, &mut judged)?;
+        let standing = plan.author.agent().map(|agent| rows.session(agent)).transpose()?.flatten();
+        license::apply(rows, &plan.author, standing.map(|session| session.id), &mut judged)?;
         let approved_by = approvers(rows, &plan, step, &judged)?;
         let verdict = match judged.judgement.verdict() {
             _ if !findings.is_empty() => Verdict::Deny,

@@ -16,7 +16,7 @@ pub use grounds::add_references;
 pub use progress::{abandon, expire};
 pub(super) use progress::{after_failure, follow};
 
-use super::{Principal, Refusal, Rows, Step, check_at_work, check_principal, task};
+use super::{Principal, Refusal, Rows, Step, check_live, check_principal, task};
 use crate::{
     PlanId, StopReason,
     event::{Attached, Event, Sealed},
@@ -106,7 +106,7 @@ fn unlist(rows: &mut dyn Rows, plan: &Plan) -> Step<()> {
 /// An agent must be at work. A person may see to a plan under a stop, since its calls still meet that.
 fn check_actor(rows: &mut dyn Rows, principal: &Principal, policy: &Policy) -> Step<()> {
     match principal.actor.agent() {
-        Some(_) => check_at_work(rows, principal, policy),
+        Some(_) => check_live(rows, principal, policy),
         None => check_principal(rows, principal),
     }
 }
