@@ -16,6 +16,7 @@ use crate::{Caller, Code, Error, Result, Runtime, tenant::Tenant, tokens};
 
 const LONGEST_JWT: usize = 16 << 10;
 const MOST_REMEMBERED: usize = 10_000;
+const MOST_TRIES: usize = 3;
 
 /// By the hash of the whole text.
 #[derive(Default)]
@@ -63,7 +64,7 @@ impl Runtime {
         let Standing { tenant, token, .. } = match known {
             Some(known) => known,
             None => {
-                let standing = Box::pin(self.verify_jwt(jwt)).await?;
+                let standing = Box::pin(self.verify_under_active_policy(jwt)).await?;
                 let mut all = self.jwts.0.write();
                 if all.len() >= MOST_REMEMBERED {
                     all.clear();
@@ -75,6 +76,16 @@ impl Runtime {
         let caller = self.caller(tenant, token.holder.clone(), Via::Token(token.id))?;
         caller.accept(token).await?;
         Ok(caller)
+    }
+
+    async fn verify_under_active_policy(&self, jwt: &str) -> Result<Standing> {
+        for _ in 0..MOST_TRIES {
+            match self.verify_jwt(jwt).await {
+                Err(error) if error.code == Code::Outdated => {}
+                verified => return verified,
+            }
+        }
+        Err(Error::new(Code::Busy, "the policy keeps changing; try again"))
     }
 
     async fn verify_jwt(&self, jwt: &str) -> Result<Standing> {
@@ -127,7 +138,7 @@ impl Runtime {
             None => match tenant.admit_token(principal, token, |_, _| Ok(())).await {
                 Err(error) if error.code == Code::Outdated => {
                     tenant.catch_up(policy + 1).await?;
-                    return Err(Error::new(Code::Busy, "the policy has just changed; try again"));
+                    return Err(error);
                 }
                 admitted => admitted?,
             },

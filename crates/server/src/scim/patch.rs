@@ -92,8 +92,8 @@ impl Path {
         let new = match attribute.shape {
             Shape::List { .. } => self.on_list(op, old, value)?.into(),
             Shape::Complex(_) => self.on_object(op, old, value)?,
-            Shape::Text | Shape::Id | Shape::Flag if op == Op::Remove => Value::Null,
-            Shape::Text | Shape::Id | Shape::Flag => value.clone(),
+            _ if op == Op::Remove => Value::Null,
+            _ => value.clone(),
         };
         resource.insert(attribute.name.into(), new);
         Ok(())

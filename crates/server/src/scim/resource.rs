@@ -29,7 +29,8 @@ impl Kind {
             }
             Self::Group => {
                 let group = directory.groups().get(id).ok_or_else(Problem::not_found)?;
-                let members = group.members.iter().map(|id| json!({"value": id})).collect();
+                let member = |id| json!({"value": id, "$ref": format!("{base}/Users/{id}")});
+                let members = group.members.iter().map(member).collect();
                 let mut object = Object::from_iter([
                     ("displayName".into(), group.name.clone().into()),
                     ("members".into(), members),

@@ -26,6 +26,8 @@ pub(super) enum Shape {
     Text,
     /// Text in which case matters.
     Id,
+    /// The URL of a user.
+    Reference,
     Flag,
     Complex(&'static [Attribute]),
     List {
@@ -48,7 +50,7 @@ const EMAIL: &[Attribute] = &[
     optional("type", Shape::Text),
     optional("primary", Shape::Flag),
 ];
-const MEMBER: &[Attribute] = &[optional("value", Shape::Id)];
+const MEMBER: &[Attribute] = &[optional("value", Shape::Id), optional("$ref", Shape::Reference)];
 const USER: &[Attribute] = &[
     optional("externalId", Shape::Id),
     Attribute { name: "userName", shape: Shape::Text, required: true },
@@ -160,7 +162,7 @@ impl Attribute {
     pub fn parts(&self) -> &'static [Attribute] {
         match self.shape {
             Shape::Complex(parts) | Shape::List { parts, .. } => parts,
-            Shape::Text | Shape::Id | Shape::Flag => &[],
+            Shape::Text | Shape::Id | Shape::Reference | Shape::Flag => &[],
         }
     }
 
@@ -170,10 +172,12 @@ impl Attribute {
             |wanted: String| Problem::bad("invalidValue", format!("`{}` is {wanted}", self.name));
         Ok(match (self.shape, given) {
             (_, Value::Null) => None,
-            (Shape::Text | Shape::Id, Value::String(text)) if text.len() <= LONGEST_TEXT => {
+            (Shape::Text | Shape::Id | Shape::Reference, Value::String(text))
+                if text.len() <= LONGEST_TEXT =>
+            {
                 Some(given.clone())
             }
-            (Shape::Text | Shape::Id, _) => {
+            (Shape::Text | Shape::Id | Shape::Reference, _) => {
                 return Err(wrong(format!("text of at most {LONGEST_TEXT} bytes")));
             }
             (Shape::Flag, _) => {
@@ -209,6 +213,7 @@ impl Attribute {
             "name": self.name,
             "type": match self.shape {
                 Shape::Text | Shape::Id => "string",
+                Shape::Reference => "reference",
                 Shape::Flag => "boolean",
                 Shape::Complex(_) | Shape::List { .. } => "complex",
             },
@@ -219,6 +224,9 @@ impl Attribute {
             "returned": "default",
             "uniqueness": if self.required { "server" } else { "none" },
         });
+        if matches!(self.shape, Shape::Reference) {
+            described["referenceTypes"] = json!(["User"]);
+        }
         if !self.parts().is_empty() {
             described["subAttributes"] = self.parts().iter().map(Self::describe).collect();
         }
