@@ -68,7 +68,7 @@ def serve(
     variables: Mapping[str, str] = {},
     port: int = 0,
 ) -> Iterator[Served]:
-    """Writes the policy into the folder, and serves it on a loopback port: by default a free one."""
+    """Writes the policy into the folder, and serves it on loopback. Port 0 is a free one."""
     data = data or folder / "data"
     env = environment(data) | dict(variables)
     (folder / "ambit.yaml").write_text(json.dumps(policy, indent=1))
