@@ -2,8 +2,11 @@
 
 use std::{process::ExitCode, str::FromStr};
 
-use ambit_core::{CallId, ChangeId, PlanId, Status, approval::Proof};
-use ambit_runtime::api::{Approve, Because, CallView, Outcome, Resolve};
+use ambit_core::{
+    CallId, ChangeId, PlanId, Status,
+    approval::{ApprovalError, Proof},
+};
+use ambit_runtime::api::{Approve, Because, CallView, Me, Outcome, Resolve};
 use anyhow::{Result, ensure};
 use clap::{Args, builder::TypedValueParser};
 
@@ -66,7 +69,12 @@ impl ApproveOne {
         );
         ensure!(shown.arguments.is_some(), "you may not see its arguments, so cannot approve it");
         confirmation.show(out, &format!("{}\n", describe(&shown)))?;
-        let call: CallView = if shown.terms.is_some_and(|terms| terms.proof == Proof::Passkey) {
+        let call: CallView = if let Some(terms) =
+            shown.terms.filter(|it| it.proof == Proof::Passkey)
+        {
+            let Me { actor, .. } = client.get("/v1/me").await?;
+            ensure!(actor != shown.by, ApprovalError::OwnRequest);
+            ensure!(terms.approvers.contains(&actor.name().into()), ApprovalError::NotAnApprover);
             super::people::in_browser(&client, &format!("/calls/{id}"), |call: &CallView, me| {
                 let has_signed = call.approved_by.iter().any(|name| **name == *me.actor.name());
                 call.status != Status::Running && (call.status != Status::Held || has_signed)

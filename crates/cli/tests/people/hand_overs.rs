@@ -163,6 +163,8 @@ async fn approve_hands_over_to_the_browser_and_waits_for_the_outcome() {
     let (mut omar, mut key) = office.with_passkey("omar").await;
     let call = office.hold("wipe", json!({})).await;
     let (id, token) = (text(&call["callId"]), office.files.token("omar").await);
+    let mut command = office.files.command(Some(&office.dana), &["approve", id, "--yes"]);
+    ambit_testkit::run(command.env("AMBIT_URL", &office.node.url)).await.refused("not among those");
     let mut command = office.files.command(Some(&token), &["approve", id, "--yes"]);
     command.env("AMBIT_URL", &office.node.url).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut waiting = command.spawn().unwrap();
