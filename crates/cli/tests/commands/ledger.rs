@@ -52,7 +52,8 @@ async fn tail_follows_without_gaps_or_repeats() {
     let mut seen = 0;
     for _ in 0..2 {
         shop.status_of("slow").await;
-        for entry in &shop.entries(&shop.dana).await[seen..] {
+        let page = shop.get(&shop.dana, "/v1/ledger").await.ok();
+        for entry in &page["items"].as_array().unwrap()[seen..] {
             let line = lines.next_line().await.unwrap().unwrap();
             assert_eq!(&serde_json::from_str::<serde_json::Value>(&line).unwrap(), entry);
             seen += 1;
