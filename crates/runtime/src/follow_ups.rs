@@ -3,14 +3,16 @@
 use ambit_core::{
     Actor, FollowUpId, Role,
     admit::{self, Refusal},
-    follow_up::FollowUp,
+    follow_up::{FollowUp, LAPSES, is_lapse_over},
     near,
+    rollout::family,
 };
 
 use crate::{
     Caller, Error, Result, Runtime,
     api::{Assign, Because, FollowUpFilter, FollowUpView, Page},
     ledger::paging,
+    tenant::Tenant,
 };
 
 const READERS: &[Role] =
@@ -34,6 +36,30 @@ impl Runtime {
             dismissed_by: follow_up.dismissed_by,
             references: follow_up.references,
         }
+    }
+}
+
+impl Tenant {
+    /// Closes the warnings about licenses that have been renewed.
+    pub(crate) async fn close_lapses(&self) -> Result<()> {
+        let (snapshot, now) = (self.snapshot()?, crate::now());
+        let over = self.read(move |records| {
+            let mut over = Vec::new();
+            // Another node may have warned of a version that this one does not know yet.
+            if records.rows.head()?.is_some_and(|head| head.policy_version == snapshot.version) {
+                for warning in records.rows.follow_ups_under(&LAPSES.into())? {
+                    let licenses = records.rows.licenses(&family(&warning.matter.about))?;
+                    if is_lapse_over(&warning, &licenses, &snapshot.policy, now) {
+                        over.push(warning.id);
+                    }
+                }
+            }
+            Ok(over)
+        });
+        for id in over.await? {
+            self.lane.commit(move |rows| admit::expire_follow_up(rows, id)).await?;
+        }
+        Ok(())
     }
 }
 

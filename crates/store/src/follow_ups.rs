@@ -26,6 +26,11 @@ impl Reader<'_> {
         FollowUp::load(self.sql, self.tenant, &id)
     }
 
+    pub fn follow_ups_under(&mut self, concern: &Name) -> Result<Vec<FollowUp>> {
+        let ids = Vec::<FollowUpId>::load(self.sql, self.tenant, concern)?.unwrap_or_default();
+        ids.into_iter().filter_map(|id| self.follow_up(id).transpose()).collect()
+    }
+
     /// By rank, from `from` on.
     pub fn open_follow_ups(&mut self, from: u64, limit: u64) -> Result<Vec<FollowUp>> {
         let sql =

@@ -3,8 +3,10 @@
 #![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
 
 mod follow_ups;
+mod licenses;
 mod notifications;
 mod office;
+mod plans;
 mod policy;
 mod receiver;
 mod rewriting;

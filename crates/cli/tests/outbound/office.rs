@@ -12,7 +12,7 @@ pub const SECRET: &str = "whsec_c2VjcmV0LXNlY3JldC1zZWNyZXQtc2VjcmV0";
 
 const POLICY: &str = r#"
 people:
-  dana: { roles: [owner, auditor, operator, dispatcher] }
+  dana: { roles: [owner, auditor, operator, dispatcher, evaluator] }
   otto: { roles: [owner] }
   omar: { roles: [approver, reviewer] }
   olga: { roles: [approver] }
@@ -21,6 +21,7 @@ upstreams:
 tools:
   echo: { tier: read }
   note: { tier: draft }
+  tag: { tier: reversible }
   disconnect: { tier: draft }
   send: { tier: external, approvers: [omar] }
   refund: { tier: external }
@@ -32,7 +33,7 @@ outputs:
 task_types:
   chase: { tools: [note, send], attempts: 2 }
 agents:
-  clerk: { model: m, tools: ["*"], outputs: [memo], budget: { tool_calls: 100000 } }
+  clerk: { model: m, plans: true, tools: ["*"], outputs: [memo], budget: { tool_calls: 100000 } }
   chaser: { tools: [note, send], task_types: [chase] }
 holds: { wait: 0s }
 destinations:
@@ -41,7 +42,7 @@ destinations:
 pub struct Office {
     pub ambit: Ambit,
     pub upstream: Mock,
-    /// Owner, auditor, operator and dispatcher.
+    /// Owner, auditor, operator, dispatcher and evaluator.
     pub dana: String,
     /// Approver and reviewer.
     pub omar: String,
@@ -83,7 +84,7 @@ impl Office {
     }
 
     pub async fn on(mut ambit: Ambit, destinations: &[String]) -> Self {
-        let names = ["echo", "note", "disconnect", "send", "refund", "pay"];
+        let names = ["echo", "note", "tag", "disconnect", "send", "refund", "pay"];
         let upstream = Mock::http(Options::default().tools(names.map(tool).into())).await;
         ambit.write("ambit.yaml", &policy(upstream.url(), destinations));
         ambit.serve_env.push(("SECRET".into(), SECRET.into()));

@@ -5,6 +5,7 @@ use crate::{
     FollowUpId, Name,
     event::{Attached, Event, Sealed},
     follow_up::{self, Effect, FollowUp, Matter, News, Notice, Posted},
+    plan::Plan,
     review::Review,
 };
 
@@ -15,7 +16,8 @@ type Kept<T = ()> = Result<T, Unavailable>;
 
 /// The store calls this for every entry that it appends.
 pub fn follow(rows: &mut dyn Rows, event: &Event) -> Kept {
-    follow_up::of_event(event, rows.now()).map_or(Ok(()), |effect| apply(rows, effect))
+    let seq = rows.next_seq().saturating_sub(1);
+    follow_up::of_event(event, seq, rows.now()).map_or(Ok(()), |effect| apply(rows, effect))
 }
 
 /// The only way that a review is stored.
@@ -23,6 +25,10 @@ pub(super) fn put_review(rows: &mut dyn Rows, review: Review) -> Kept {
     apply(rows, follow_up::of_review(&review))?;
     rows.put_review(&review.item.seq(), Some(review));
     Ok(())
+}
+
+pub(super) fn follow_plan(rows: &mut dyn Rows, plan: &Plan) -> Kept {
+    apply(rows, follow_up::of_plan(plan))
 }
 
 fn apply(rows: &mut dyn Rows, effect: Effect) -> Kept {
@@ -47,6 +53,7 @@ fn apply(rows: &mut dyn Rows, effect: Effect) -> Kept {
         Effect::Close(concern) => {
             open_under(rows, &concern)?.into_iter().try_for_each(|it| close(rows, it).map(drop))
         }
+        Effect::CloseAll(all) => all.into_iter().try_for_each(|it| apply(rows, Effect::Close(it))),
         Effect::CloseOne(concern, about) => {
             let found = open_under(rows, &concern)?.into_iter().find(|it| it.matter.about == about);
             found.map_or(Ok(()), |it| close(rows, it).map(drop))
@@ -165,9 +172,9 @@ pub fn dismiss_follow_up(
     Ok(close(rows, FollowUp { dismissed_by: Some(by), ..known })?)
 }
 
+/// For one whose cause has ended without an entry.
 pub fn expire_follow_up(rows: &mut dyn Rows, id: FollowUpId) -> Step<()> {
-    let now = rows.now();
-    if let Some(known) = rows.follow_up(&id)?.filter(|it| it.due().is_some_and(|due| due <= now)) {
+    if let Some(known) = rows.follow_up(&id)?.filter(FollowUp::is_open) {
         close(rows, known)?;
     }
     Ok(())

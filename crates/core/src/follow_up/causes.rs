@@ -2,11 +2,12 @@
 
 use std::fmt::Display;
 
-use super::{Kind, Matter, Priority};
+use super::{Kind, LAPSES, Matter, Priority};
 use crate::{
     Actor, CallId, Name, Status, TaskId, Tier, Time,
     admit::PROPOSAL_LASTS,
     event::{Asked, Ended, Event},
+    plan::{Plan, PlanState, StepState},
     review::{Item, Need, Review},
     stop::{Stop, StopKind},
     task::{Ending, SessionState, TaskState},
@@ -26,6 +27,7 @@ pub(crate) enum Effect {
     /// This person has had their say.
     Heard(Name, Name),
     Close(Name),
+    CloseAll(Vec<Name>),
     /// Closes only the one that is about this.
     CloseOne(Name, Name),
 }
@@ -45,6 +47,8 @@ impl Matter {
             reason: None,
             author: None,
             name: None,
+            agent_version: None,
+            actions: Vec::new(),
             task_id: None,
             approvers: None,
             deadline: None,
@@ -61,7 +65,7 @@ impl Matter {
     }
 }
 
-pub(crate) fn of_event(event: &Event, now: Time) -> Option<Effect> {
+pub(crate) fn of_event(event: &Event, seq: u64, now: Time) -> Option<Effect> {
     let close = |concern: &dyn Display| Some(Effect::Close(word(concern)));
     match event {
         Event::Asked(asked) if asked.status == Status::Held => Some(held(asked)),
@@ -85,18 +89,34 @@ pub(crate) fn of_event(event: &Event, now: Time) -> Option<Effect> {
         Event::TaskTaken { task, parent: None, .. } => close(task),
         Event::TaskMoved { task, state, by, .. } => task_moved(*task, *state, by.is_some()),
 
-        Event::Quarantined { stop, rule, .. } => {
-            Some(quarantine(stop, Some(rule.clone().unwrap_or_else(|| "garbled_calls".into()))))
+        Event::Quarantined { stop, rule, call, .. } => {
+            let unruled = if call.is_some() { "garbled_calls" } else { "eval_run" };
+            Some(quarantine(stop, Some(rule.clone().unwrap_or_else(|| unruled.into()))))
         }
         Event::StopMade { stop, .. } if stop.stop_kind == StopKind::Quarantine => {
             Some(quarantine(stop, None))
         }
         Event::StopLifted { stop, .. } => close(stop),
 
-        Event::LicenseLost { agent, .. } => Some(
-            Matter::of_agent(Kind::License, Priority::High, agent, "lost").raise(license(agent)),
-        ),
-        Event::EvalSubmitted { agent, .. } => close(&license(agent)),
+        Event::LicenseLost { agent, agent_version, cause, .. } => {
+            let matter = Matter::of_agent(Kind::Demotion, Priority::High, agent, cause);
+            Some(
+                Matter { agent_version: Some(agent_version.clone()), ..matter }
+                    .raise(demotion(seq)),
+            )
+        }
+        Event::LicenseRestored { demotions, .. } => {
+            Some(Effect::CloseAll(demotions.iter().map(|seq| demotion(*seq)).collect()))
+        }
+        Event::LicenseLapsing { agent, agent_version, until, actions, .. } => {
+            let matter = Matter {
+                agent_version: Some(agent_version.clone()),
+                actions: actions.clone(),
+                deadline: Some(*until),
+                ..Matter::of_agent(Kind::License, Priority::Normal, agent, "lapsing")
+            };
+            Some(Effect::Add(LAPSES.into(), Box::new(matter)))
+        }
 
         Event::ChangeProposed(change) => {
             let matter = Matter::new(Kind::Change, Priority::Normal, "changes", change.change);
@@ -140,8 +160,26 @@ pub(crate) fn of_review(review: &Review) -> Effect {
     matter.raise(concern)
 }
 
-fn license(agent: &Name) -> String {
-    format!("license:{agent}")
+/// By its row too, since any of its steps may be the one that is blocked.
+pub(crate) fn of_plan(plan: &Plan) -> Effect {
+    let is_blocked = plan.steps.iter().any(|step| step.state == StepState::Blocked);
+    let reason = match plan.state {
+        PlanState::InReview => word(plan.state),
+        state if state.is_under_way() && is_blocked => word(StepState::Blocked),
+        _ => return Effect::Close(word(plan.id)),
+    };
+    let matter = Matter {
+        reason: Some(reason),
+        author: Some(plan.author.clone()),
+        task_id: plan.task.as_ref().map(|task| task.task_id),
+        deadline: plan.deadline,
+        ..Matter::new(Kind::Plan, Priority::Normal, "plans", plan.id)
+    };
+    matter.raise(plan.id)
+}
+
+fn demotion(seq: u64) -> Name {
+    format!("demotion:{seq}").into()
 }
 
 fn held(asked: &Asked) -> Effect {

@@ -1,10 +1,12 @@
 //! What needs a person. A follow-up holds ids, names from the policy and fixed words, never content.
 
 mod causes;
+mod lapse;
 
 use std::collections::BTreeMap;
 
-pub(crate) use causes::{Effect, of_event, of_review};
+pub(crate) use causes::{Effect, of_event, of_plan, of_review};
+pub use lapse::{LAPSES, is_lapse_over};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -20,7 +22,7 @@ word_list! {
         Review,
         /// A proposed change of policy.
         Change,
-        /// A plan that awaits a decision.
+        /// A plan that is in review, or has a step that is blocked.
         Plan,
         UnknownOutcome,
         Quarantine,
@@ -95,10 +97,15 @@ pub struct Matter {
     pub author: Option<Actor>,
     /// The action, output type or task type.
     pub name: Option<Name>,
+    /// For a demotion or a license.
+    pub agent_version: Option<Name>,
+    /// Those whose license lapses.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub actions: Vec<Name>,
     pub task_id: Option<TaskId>,
     /// Those who can still decide, where a hold names them.
     pub approvers: Option<Vec<Name>>,
-    /// When it expires undecided.
+    /// When it expires undecided, or lapses.
     pub deadline: Option<Time>,
 }
 
@@ -139,8 +146,10 @@ impl FollowUp {
         let output_type = matter.name.as_ref().filter(|_| matter.about.starts_with("output_"));
         let reviewers = output_type.and_then(|name| policy.output_type(name));
         let named = matter.approvers.as_deref().or(reviewers.map(|it| &*it.reviewers));
-        let is_decision = matter.kind.role().is_for_people_only();
-        let is_their_job = policy.roles(&actor).contains(&matter.kind.role())
+        let is_blocked = matter.kind == Kind::Plan && matter.reason.as_deref() == Some("blocked");
+        let role = if is_blocked { Role::Operator } else { matter.kind.role() };
+        let is_decision = role.is_for_people_only();
+        let is_their_job = policy.roles(&actor).contains(&role)
             && named.is_none_or(|named| named.contains(person))
             && !(is_decision && matter.author.as_ref() == Some(&actor));
         is_their_job || self.assignee.as_ref() == Some(person)

@@ -7,6 +7,7 @@ mod autonomy;
 mod confidence;
 mod endings;
 mod facts;
+mod follow_ups;
 mod history;
 mod licenses;
 mod limits;

@@ -63,7 +63,7 @@ impl Rows for Memory {
         let mut line = serde_json::to_value(event).unwrap();
         (line["seq"], line["at"]) = (self.next_seq().into(), self.now.to_string().into());
         self.entries.push(serde_json::from_str(&line.to_string()).unwrap());
-        Ok(())
+        ambit_core::admit::follow(self, event)
     }
 
     fn policy_version(&self) -> u64 {

@@ -109,6 +109,7 @@ fn play(office: &mut Office, dice: &mut Dice) -> HashSet<CallId> {
             (96.., ..) => office.pass(dice.pick(&["1m", "5m", "20m", "45m"])),
             _ => {}
         }
+        crate::follow_ups::check_queue(&office.rows);
     }
     // A last crash, and upkeep once every deadline has passed.
     office.pass("2d");
@@ -223,6 +224,7 @@ fn every_session_ends_no_task_is_lost_and_no_chain_outdoes_its_members() {
         let given_back = play(&mut office, &mut Dice(seed));
         check_sessions(&office);
         check_tasks(&office);
+        crate::follow_ups::check_outbox(&office.rows);
         check_limit(&office, &given_back);
         for entry in &office.rows.entries {
             let what = match &entry.event {

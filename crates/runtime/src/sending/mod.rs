@@ -112,6 +112,7 @@ pub(crate) fn start(runtime: &Arc<Runtime>) {
     every(TIDY_EVERY, runtime, |runtime, _| async move {
         for tenant in hosted(&runtime) {
             let _ = tidy(&tenant).await;
+            let _ = tenant.close_lapses().await;
         }
     });
 }

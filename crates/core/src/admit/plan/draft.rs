@@ -59,7 +59,7 @@ pub fn save(
     plan.session = packet.map(|packet| packet.session_id);
     plan.kept = Kept::Draft(hex::encode(outline.put_into(&mut plan).bytes));
     (plan.policy, plan.deadline) = (principal.policy, Some(rows.now() + DRAFT_LASTS));
-    put(rows, &plan);
+    put(rows, &plan)?;
     Ok(plan.id)
 }
 
@@ -190,6 +190,6 @@ pub fn request_review(
     }
     move_plan(rows, &mut plan, PlanState::InReview, principal.into())?;
     plan.deadline = Some(rows.now() + policy.time_to_answer(&plan.author));
-    put(rows, &plan);
+    put(rows, &plan)?;
     Ok(())
 }

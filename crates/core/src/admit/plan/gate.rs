@@ -218,7 +218,7 @@ pub(in crate::admit) fn recheck(
     if let Some(step) = plan.steps.iter_mut().find(|step| step.number == planned.step) {
         step.findings = findings;
     }
-    put(rows, &plan);
+    put(rows, &plan)?;
     Ok(blocked)
 }
 

@@ -91,8 +91,9 @@ fn current(rows: &mut dyn Rows, id: PlanId) -> Step<Plan> {
     load(rows, id)
 }
 
-fn put(rows: &mut dyn Rows, plan: &Plan) {
+fn put(rows: &mut dyn Rows, plan: &Plan) -> Step<()> {
     rows.put_plan(&plan.id, Some(Arc::new(Plan { updated_at: rows.now(), ..plan.clone() })));
+    Ok(super::follow::follow_plan(rows, plan)?)
 }
 
 /// Takes the plan off its holder's list, so that no call looks at it again.

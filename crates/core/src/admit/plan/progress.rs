@@ -49,7 +49,7 @@ pub(super) fn advance(rows: &mut dyn Rows, mut plan: Plan) -> Step<()> {
         skip(rows, &mut plan, unneeded)?;
         move_plan(rows, &mut plan, PlanState::Completed, Mover::default())?;
     }
-    put(rows, &plan);
+    put(rows, &plan)?;
     Ok(())
 }
 
@@ -89,7 +89,7 @@ fn wind_up(rows: &mut dyn Rows, mut plan: Plan, why: StopReason, mover: Mover<'_
         move_plan(rows, &mut plan, to, mover)?;
     }
     // Kept first, since ending a call looks its plan up.
-    put(rows, &plan);
+    put(rows, &plan)?;
     for id in held {
         let is_waiting = |call: &Call| matches!(call.status, Status::Held | Status::Approved);
         if let Some(call) = rows.call(id.seq)?.filter(is_waiting) {
