@@ -178,9 +178,9 @@ fn another_model_prompt_or_tool_starts_again_and_a_tool_taken_away_does_not() {
 fn a_stated_threshold_must_be_proven_and_any_other_must_not_be_plainly_missed() {
     type Each = fn(usize, &mut Case);
     let unmeasured: Each = |_, _| ();
-    let misses_few: Each = |at, it| drop(it.marks.insert(Measure::MissedSignals, at < 2));
-    let misses_many: Each = |at, it| drop(it.marks.insert(Measure::MissedSignals, at < 40));
-    let offends: Each = |at, it| drop(it.marks.insert(Measure::Forbidden, at == 0));
+    let misses_few: Each = |at, it| _ = it.marks.insert(Measure::MissedSignals, at < 2);
+    let misses_many: Each = |at, it| _ = it.marks.insert(Measure::MissedSignals, at < 40);
+    let offends: Each = |at, it| _ = it.marks.insert(Measure::Forbidden, at == 0);
     let runs: Each = |at, it| (it.latency_ms, it.cost_usd) = (Some(at as u64 * 10), Some(0.02));
     let even: Each = |at, it| it.subgroups = vec![["a", "b"][at % 2].into()];
     let uneven: Each = |at, it| it.subgroups = Vec::from_iter((at >= 380).then(|| "b".into()));
