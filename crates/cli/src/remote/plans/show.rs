@@ -154,7 +154,8 @@ pub fn applied(out: &Output, applied: &PlanApplied) -> Result<()> {
     for call in &applied.calls {
         let step = applied.plan.steps.iter().find(|step| step.step == call.step);
         let reference = step.and_then(|it| it.reference.as_ref()).map(|it| format!(", as {it}"));
-        let why = call.decision.message.as_ref().map(|message| format!(". {message}"));
+        let joined = call.decision.joined.then(|| ". That is an earlier, identical call.".into());
+        let why = joined.or(call.decision.message.as_ref().map(|message| format!(". {message}")));
         let (id, more) = (or_dash(call.decision.call_id), reference.or(why).unwrap_or_default());
         out.line(format_args!(
             "Step {}: {id} is {}{}",

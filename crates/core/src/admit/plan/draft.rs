@@ -1,17 +1,19 @@
 //! Drafts, and making a plan actionable.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     Mover, PlanRefusal, check_actor, current, grounds, move_plan, progress, put, track_review,
     unlist,
 };
 use crate::{
-    Digest, Key, PlanId,
-    admit::{Principal, Refusal, Rows, Step, check_principal},
-    event::{Attached, Event, Sealed},
+    Digest, Key, PlanId, Status,
+    admit::{Principal, Refusal, Rows, Step, check_principal, deliver, end},
+    event::{Asked, Attached, Cause, Ended, Event, Sealed},
     packet::Packet,
-    plan::{DRAFT_LASTS, Ground, Kept, Plan, PlanState, PlanStep, Receipt, References, StepKind},
+    plan::{
+        DRAFT_LASTS, Ground, Kept, Plan, PlanState, PlanStep, Receipt, References, StepKind, holder,
+    },
     policy::Policy,
     task::{SessionState, history_name},
 };
@@ -144,6 +146,7 @@ pub fn submit(
         return Err(Refusal::SessionIs(failed.state).into());
     }
     let text = outline.put_into(&mut plan);
+    take_over_holds(rows, principal, &plan)?;
     let for_review = for_review || plan.steps.iter().any(|it| it.kind == StepKind::RequestApproval);
     let history = history_name(&plan.author, plan.session, plan.task.as_deref());
     plan.untrusted = rows.history(&history)?.is_some_and(|history| history.untrusted);
@@ -174,6 +177,30 @@ pub fn submit(
     }
     grounds::note_plan(rows, &plan)?;
     progress::advance(rows, plan)
+}
+
+/// A listed call that its author has asked already could otherwise run once by itself, and once
+/// more as a step. So such a hold is cancelled, and a call that is further along refuses the plan.
+fn take_over_holds(rows: &mut dyn Rows, principal: &Principal, plan: &Plan) -> Step<()> {
+    let mut holds = BTreeMap::new();
+    for key in plan.steps.iter().filter_map(|step| step.listed.as_ref()?.key) {
+        let earlier = rows.repeat(key)?.map(|claim| rows.call(claim.call)).transpose()?.flatten();
+        let Some(call) = earlier.filter(|call| call.status.is_open()) else { continue };
+        let Asked { by, session, task, planned, .. } = &*call.asked;
+        let is_own = holder(by, *session, task.as_deref()) == plan.holder() && planned.is_none();
+        if !(is_own && call.status == Status::Held) {
+            let why = "one of its calls has been made already, and has no outcome yet";
+            return Err(PlanRefusal::Cannot(why).into());
+        }
+        holds.insert(key, call);
+    }
+    for call in holds.into_values() {
+        let (by, via) = (Some(principal.actor.clone()), Some(principal.via));
+        let ended = Ended { by, via, ..Ended::new(call.id(), Status::Cancelled, Cause::default()) };
+        let call = end(rows, call, ended, Attached::default())?;
+        deliver(rows, &call)?;
+    }
+    Ok(())
 }
 
 /// Sends a plan that is ready for approval as a whole.
