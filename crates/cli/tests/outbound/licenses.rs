@@ -12,6 +12,8 @@ async fn a_demotion_stays_open_until_the_agent_is_restored() {
     let office = Office::open(&[]).await;
     office.post(&office.dana, "/v1/agents/clerk/demote", json!({"reason": MARKER})).await.ok();
     assert_eq!(office.queue().await, ["high demotion by_person"]);
+    let omars = office.get(&office.omar, "/v1/follow-ups?mine=true").await.ok();
+    assert_eq!(omars["items"][0]["about"], "clerk");
 
     office.post(&office.omar, "/v1/agents/clerk/restore", json!({"reason": MARKER})).await.ok();
     assert_eq!(office.queue().await, [""; 0]);

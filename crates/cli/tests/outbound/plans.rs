@@ -27,7 +27,7 @@ async fn a_plan_needs_a_person_while_it_is_in_review_or_blocked() {
     act(&office.omar, "approve", json!({"digest": shown["digest"]})).await;
     assert_eq!(office.queue().await, [""; 0]);
 
-    office.run(&office.dana, "stop tool:send --reason Wait.").await.success();
+    // It refers to no evidence, so its preflight fails.
     act(&office.clerk, "apply", json!({})).await;
     assert_eq!(office.queue().await, ["normal plan blocked"]);
     assert_eq!((omars().await, office.list("follow-ups?mine=true").await.len()), (json!([]), 1));

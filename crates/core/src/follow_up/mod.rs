@@ -149,7 +149,8 @@ impl FollowUp {
         let is_blocked = matter.kind == Kind::Plan && matter.reason.as_deref() == Some("blocked");
         let role = if is_blocked { Role::Operator } else { matter.kind.role() };
         let is_decision = role.is_for_people_only();
-        let is_their_job = policy.roles(&actor).contains(&role)
+        let roles = if matter.kind == Kind::Demotion { crate::admit::RESTORERS } else { &[role] };
+        let is_their_job = policy.roles(&actor).iter().any(|it| roles.contains(it))
             && named.is_none_or(|named| named.contains(person))
             && !(is_decision && matter.author.as_ref() == Some(&actor));
         is_their_job || self.assignee.as_ref() == Some(person)
