@@ -20,9 +20,10 @@ async fn witnessed() -> (Office, Receiver) {
     let office = Office::on(Ambit::prepare_on(BINARY, "", None), &destinations).await;
     office.approve(&office.omar, &office.hold("refund", 0).await).await.ok();
     office.work(2).await;
-    office.caught_up().await;
     office.export().await;
+    office.caught_up().await;
     office.write("witness.jsonl", &witness.copy());
+    office.write("before.jsonl", &office.read_file("copy.jsonl"));
     for copy in ["copy.jsonl", "witness.jsonl"] {
         office.verify(&format!("export.jsonl --stream {copy}")).await.success();
     }
@@ -48,6 +49,10 @@ async fn rewrite(office: &mut Office, edit: impl Fn(&str) -> Option<String>) {
     }
     store.execute("UPDATE heads SET tree = ?1", [tree.to_bytes()]).unwrap();
     store.execute("DELETE FROM checkpoints", []).unwrap();
+}
+
+/// Exporting adds an entry, which the streams then send.
+async fn export_forgery(office: &mut Office) {
     office.ambit.restart().await;
     office.export().await;
     assert!(
@@ -65,8 +70,9 @@ fn blame_olga(body: &str) -> Option<String> {
 async fn a_rewritten_history_shows_even_after_the_stream_has_gone_on_with_it() {
     let (mut office, witness) = witnessed().await;
     rewrite(&mut office, blame_olga).await;
+    export_forgery(&mut office).await;
     assert!(office.read_file("export.jsonl").contains(r#""by":"person:olga""#));
-    for copy in ["copy.jsonl", "witness.jsonl"] {
+    for copy in ["before.jsonl", "witness.jsonl"] {
         office
             .verify(&format!("export.jsonl --stream {copy}"))
             .await
@@ -91,7 +97,6 @@ async fn a_rewritten_history_shows_even_after_the_stream_has_gone_on_with_it() {
 async fn sending_the_forged_history_from_its_start_does_not_replace_the_true_one() {
     let (mut office, witness) = witnessed().await;
     rewrite(&mut office, blame_olga).await;
-    office.ambit.kill().await;
     Connection::open(office.path("data/ambit.db"))
         .unwrap()
         .execute("DELETE FROM destinations", [])
@@ -112,7 +117,8 @@ async fn a_ledger_that_has_lost_its_tail_shows() {
         (!has_begun.get()).then(|| body.into())
     })
     .await;
-    for copy in ["copy.jsonl", "witness.jsonl"] {
+    export_forgery(&mut office).await;
+    for copy in ["before.jsonl", "witness.jsonl"] {
         office.verify(&format!("export.jsonl --stream {copy}")).await.refused("rolled back");
     }
 }
