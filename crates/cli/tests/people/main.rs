@@ -8,5 +8,6 @@ mod issuer;
 mod jwts;
 mod office;
 mod oidc;
+mod plans;
 mod provisioning;
 mod signing_in;
