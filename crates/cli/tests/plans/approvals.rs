@@ -244,6 +244,8 @@ async fn a_restore_stops_every_plan_since_its_calls_may_have_run() {
     shop.cli(None, &["backup", "copy"]).await.success();
     assert_eq!(shop.apply(&shop.clerk, &plan).await, "completed");
     shop.ambit.terminate().await;
+    let empty = shop.database.is_some().then(ambit_testkit::Database::fresh);
+    shop.ambit.database_url = empty.as_ref().map(ambit_testkit::Database::url);
     shop.cli(None, &["restore", "copy"]).await.success();
     shop.ambit.restart().await;
     shop.dana = shop.token("dana").await;
