@@ -20,8 +20,9 @@ function request()
 end
 
 function response(status, _, body)
-  -- Only the upstream's own result says this.
-  if status ~= 200 or not body:find('"isError":false', 1, true) then
+  -- Only the upstream's own result says one of these.
+  local is_result = body:find('"isError":false', 1, true) or body:find('"finish_reason"', 1, true)
+  if status ~= 200 or not is_result then
     failures = failures + 1
     if failures == 1 then first_failure = status .. " " .. body:sub(1, 400) end
   end

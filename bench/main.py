@@ -107,7 +107,7 @@ def measure(name: str, options: argparse.Namespace, folder: Path) -> Measured:
             address, dana = ambit.url.removeprefix("http://"), ambit.cli("token", "dana")
             callers, since = prepare(ambit, address, scenario), audit.size(ambit, dana)
             sides: dict[str, tuple[Target, Door]] = {
-                "nginx": (yardstick, "modern"),
+                "nginx": (yardstick, "model" if scenario.door == "model" else "modern"),
                 "ambit": (Target(address, ambit.pid), scenario.door),
             }
             rounds: dict[str, list[Round]] = {side: [] for side in sides}

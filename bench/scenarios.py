@@ -11,7 +11,7 @@ AGENTS, TOOLS, RULES = 1_000, 1_000, 10_000
 NAMED_TOOLS = {"read": "read", "write": "reversible", "big": "read"}
 MORE_TOOLS = [f"tool{number}" for number in range(TOOLS - len(NAMED_TOOLS))]
 
-Door = Literal["modern", "legacy", "rest"]
+Door = Literal["modern", "legacy", "rest", "model"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ SCENARIOS = {
     "legacy": Scenario("reads in an old-era MCP session", door="legacy"),
     "rest": Scenario("reads over REST", door="rest"),
     "big": Scenario("reads with 1 MB results", tool="big"),
+    "model": Scenario("1 KB chat completions, under a token and money budget", door="model"),
     "govern": Scenario("then stops under that load, and `diff` over it", is_governed=True),
     "large": Scenario(
         "the same reads, with 1,000 agents and tools and 10,000 rules", is_large=True
@@ -57,6 +58,7 @@ def policy(is_large: bool) -> Json:
     for number in range(RULES - 1 if is_large else 0):
         tools, require = [more[number % len(more)]], f"args.amount <= {500 + number}"
         rules.append({"name": f"cap{number}", "tools": tools, "require": require})
+    budget = {"tool_calls": 10**12, "tokens": 10**15, "usd": 10**9}
     tiers = NAMED_TOOLS | dict.fromkeys(more, "read")
     return {
         "tenant": "large" if is_large else "small",
@@ -64,9 +66,11 @@ def policy(is_large: bool) -> Json:
         "services": {"ci": {"roles": ["evaluator"]}},
         "upstreams": {"shop": {"url": "${BENCH_UPSTREAM}/counted", "prefix": ""}},
         "tools": {name: {"tier": tier} for name, tier in tiers.items()},
+        "providers": {"lab": {"api": "openai", "url": "${BENCH_UPSTREAM}/counted", "key": "k"}},
+        "models": {"chat": {"provider": "lab", "usd_per_million": {"input": 3, "output": 15}}},
         "rules": rules,
         "agents": {
-            f"agent{number}": {"level": "act", "tools": ["*"], "budget": {"tool_calls": 10**12}}
+            f"agent{number}": {"level": "act", "tools": ["*"], "models": ["chat"], "budget": budget}
             for number in range(AGENTS if is_large else 1)
         },
     }
@@ -83,6 +87,12 @@ def template(door: Door, host: str, tool: str, token: str, session: str, run: st
     )
     if door == "rest":
         path, message = "/v1/calls", {"tool": tool, "arguments": arguments}
+        headers["X-Request-Id"] = "@N@"
+    elif door == "model":
+        said = [("system", "Answer briefly. " * 16), ("user", "Where is my order? " * 35 + "@N@")]
+        messages = [{"role": role, "content": content} for role, content in said]
+        path = "/models/v1/chat/completions"
+        message = {"model": "chat", "max_completion_tokens": 200, "messages": messages}
         headers["X-Request-Id"] = "@N@"
     elif door == "legacy":
         headers |= {"MCP-Protocol-Version": LEGACY, "Mcp-Session-Id": session}

@@ -10,6 +10,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub struct Amount(u128);
 
 const PLACES: u32 = 9;
+/// Far above any real cost, and low enough that sums of costs can be read back.
+const DEAREST: u128 = 1 << 80;
 
 impl Amount {
     pub const ONE: Self = Self(10u128.pow(PLACES));
@@ -20,6 +22,22 @@ impl Amount {
 
     pub fn minus(self, other: Self) -> Self {
         Self(self.0.saturating_sub(other.0))
+    }
+
+    /// The cost of so many things at each price for a million, rounded up once.
+    pub fn for_millionths(counts: impl Iterator<Item = (Self, u64)>) -> Self {
+        let costs = counts.map(|(price, count)| price.0.saturating_mul(count.into()));
+        Self(costs.fold(0, u128::saturating_add).div_ceil(1_000_000).min(DEAREST))
+    }
+
+    /// Rounded down.
+    pub fn whole(self) -> u64 {
+        (self.0 / Self::ONE.0).try_into().unwrap_or(u64::MAX)
+    }
+
+    /// For statistics, and never for deciding.
+    pub fn roughly(self) -> f64 {
+        self.0 as f64 / Self::ONE.0 as f64
     }
 }
 

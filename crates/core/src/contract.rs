@@ -81,9 +81,10 @@ impl Question {
             Self::Identity => {
                 (contract.owner.is_some() && contract.purpose.is_some(), "`owner` and `purpose`")
             }
-            Self::Version => {
-                (contract.model.is_some() && contract.prompt.is_some(), "`model` and `prompt`")
-            }
+            Self::Version => (
+                contract.declared_model().is_some() && contract.prompt.is_some(),
+                "`model` and `prompt`",
+            ),
             Self::Tasks => (
                 !contract.task_types.is_empty() || contract.standing.is_some(),
                 "`task_types` or `standing`",
@@ -143,8 +144,12 @@ fn parts(
         ],
         Question::Version => vec![
             enforced("version", unless_usual(&contract.version, &usual.version), &usual.version),
-            said("model", contract.model.as_ref(), "not declared"),
-            said("prompt", contract.prompt.as_ref(), "not declared"),
+            said("model", contract.declared_model(), "not declared"),
+            enforced("models", stated_list(&contract.models), "none through Ambit"),
+            Part {
+                enforced: contract.pinned_prompt().is_some(),
+                ..said("prompt", contract.prompt.as_ref(), "not declared")
+            },
             enforced("stage", unless_usual(&contract.stage, &usual.stage), usual.stage),
             derived("policy", format!("version {version}")),
             derived(
@@ -197,6 +202,8 @@ fn parts(
             enforced("tools", stated_list(&contract.tools), "none"),
             enforced("actions", contract.actions.as_ref().map(listed), "every action of its tools"),
             enforced("prompts", stated_list(&contract.prompts), "none"),
+            enforced("provider_tools", stated_list(&contract.provider_tools), "none"),
+            enforced("local_tools", stated_list(&contract.local_tools), "none"),
             enforced("level", unless_usual(&contract.level, &usual.level), usual.level),
             enforced("budget", unless_usual(&contract.budget, &usual.budget), usual.budget),
         ],

@@ -566,6 +566,9 @@ pub struct Asked {
     pub repeat: Option<Key>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub once: Option<Key>,
+    /// For a request to a model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reservation: Option<Box<crate::model::Reservation>>,
     /// How its client names the request, should it cancel.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handle: Option<Key>,
@@ -668,6 +671,9 @@ pub struct Ended {
     /// The result is a JSON-RPC error.
     #[serde(default, skip_serializing_if = "is_false")]
     pub rpc_error: bool,
+    /// What a request to a model was charged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metered: Option<Box<crate::model::Metered>>,
     /// The lookups that denied it when it was approved.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub evidence: Vec<CallId>,
@@ -684,6 +690,7 @@ impl Ended {
             result: None,
             kept: false,
             rpc_error: false,
+            metered: None,
             evidence: Vec::new(),
         }
     }

@@ -22,6 +22,7 @@ pub mod json;
 pub mod judge;
 pub mod license;
 pub mod limit;
+pub mod model;
 mod name;
 pub mod near;
 pub mod output;

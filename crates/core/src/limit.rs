@@ -32,15 +32,18 @@ pub struct Window {
 
 impl Window {
     pub fn fits(&self, charge: &Charge, now: Time) -> bool {
-        let settled = self
-            .settled
-            .iter()
-            .filter(|(last, _)| now < *last + charge.window)
-            .map(|(.., sum)| *sum);
-        settled
-            .chain(self.open.values().map(|(_, amount)| *amount))
-            .fold(charge.amount, Amount::plus)
-            <= charge.max
+        self.used(charge.window, now).plus(charge.amount) <= charge.max
+    }
+
+    pub fn used(&self, window: Span, now: Time) -> Amount {
+        let settled = self.settled.iter().filter(|(last, _)| now < *last + window);
+        let amounts = settled.chain(self.open.values()).map(|(_, amount)| *amount);
+        amounts.fold(Amount::default(), Amount::plus)
+    }
+
+    /// A call that is still open turns out to use this much instead.
+    pub fn amend(&mut self, call: u64, amount: Amount) {
+        self.open.entry(call).and_modify(|(_, reserved)| *reserved = amount);
     }
 
     pub fn reserve(&mut self, call: u64, charge: &Charge, now: Time) {

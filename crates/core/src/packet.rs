@@ -51,6 +51,7 @@ pub struct Packet {
     pub missing_facts: Vec<Name>,
     pub allowed_outputs: Vec<Name>,
     pub allowed_tools: Vec<Name>,
+    pub allowed_models: Vec<Name>,
     pub prohibited_actions: Vec<String>,
     pub budget: PacketBudget,
     /// By fact.
@@ -79,6 +80,8 @@ pub struct PacketFact {
 #[serde(rename_all = "camelCase")]
 pub struct PacketBudget {
     pub tool_calls: u64,
+    #[serde(flatten)]
+    pub models: crate::model::Allowance,
     pub expires_at: Time,
 }
 
@@ -146,6 +149,9 @@ impl<'p> Outline<'p> {
             contract.outputs.as_ref().is_none_or(|own| own.contains(output))
                 && parent.is_none_or(|parent| parent.allowed_outputs.contains(output))
         });
+        let models = contract.models.iter();
+        let models =
+            models.filter(|it| parent.is_none_or(|parent| parent.allowed_models.contains(it)));
         let prohibited = contract
             .prohibited
             .iter()
@@ -162,9 +168,11 @@ impl<'p> Outline<'p> {
             missing_facts: Vec::new(),
             allowed_outputs: outputs.cloned().collect(),
             allowed_tools: tools.cloned().collect(),
+            allowed_models: models.cloned().collect(),
             prohibited_actions: prohibited.cloned().collect(),
             budget: PacketBudget {
                 tool_calls: session.calls_allowed,
+                models: session.spend_allowed,
                 expires_at: session.expires_at,
             },
             // A child is bound by what its parent pinned, whether or not it may see the fact.

@@ -27,6 +27,7 @@ word_list! {
         NotLive, Shadow, Supervised, DefinitionChanged,
         FleetStopped, AgentPaused, AgentQuarantined, AgentDeclined, Stopped, LedgerUnavailable,
         OutputNotAccepted, OutputOutdated, LowConfidence, Unwatched, SteppedIn, Preflight, PlanStopped,
+        UnboundedCost, PromptChanged, ProviderError,
         NotSent, ToolError, ResultTooLarge, NoReply, Interrupted, Erased,
     }
 }
@@ -40,7 +41,7 @@ impl Reason {
             Self::InvalidArguments => "the arguments do not fit the tool",
             Self::Rule => "a rule of the policy is not met",
             Self::RuleError => "a rule could not be judged on these arguments",
-            Self::BudgetExhausted => "the session's budget of calls is used up",
+            Self::BudgetExhausted => "the session's budget is used up",
             Self::Duplicate => "this effect may happen only once, and was already sent",
             Self::NeedsApproval => "this action needs a person's approval",
             Self::PersonOnly => "only a person may take this action",
@@ -70,6 +71,9 @@ impl Reason {
             Self::SteppedIn => "a supervisor has stepped in",
             Self::Preflight => "the preflight of its plan did not pass",
             Self::PlanStopped => "its plan has stopped",
+            Self::UnboundedCost => "a budget applies, and this request's cost has no bound",
+            Self::PromptChanged => "the system prompt is not the one that the contract pins",
+            Self::ProviderError => "the provider reported an error",
             Self::NotSent => "the call was never sent to the upstream",
             Self::ToolError => "the tool reported an error",
             Self::ResultTooLarge => "the tool ran, but its result is past the size limit",

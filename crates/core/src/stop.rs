@@ -20,7 +20,7 @@ word_list! {
         Agent,
         /// Named as `AGENT@VERSION`.
         AgentVersion,
-        /// Every agent whose contract declares it.
+        /// Every request to it, and every agent whose contract declares it.
         Model,
         Queue,
         CaseType,
@@ -74,7 +74,7 @@ impl<'a> Work<'a> {
     pub fn of(by: &'a Actor, policy: &'a Policy) -> Self {
         let contract = by.agent().and_then(|name| policy.agent(name)).map(|agent| &agent.contract);
         let (version, model) =
-            (contract.map(|c| &c.version), contract.and_then(|c| c.model.as_ref()));
+            (contract.map(|c| &c.version), contract.and_then(|c| c.declared_model()));
         Self { by, version, model, session: None, task: None, target: None }
     }
 
@@ -119,7 +119,7 @@ impl Stop {
                 }) || is_version()
             }
             ScopeType::AgentVersion => is_version(),
-            ScopeType::Model => is_named(work.model),
+            ScopeType::Model => is_named(work.model) || is_named(target.and_then(Target::model)),
             ScopeType::Queue => is_named(work.task.map(|task| &task.queue)),
             ScopeType::CaseType => is_named(work.task.and_then(|task| task.case_type.as_ref())),
             ScopeType::TaskType => {

@@ -43,7 +43,7 @@ impl StopReason {
 impl From<Ending> for StopReason {
     fn from(ending: Ending) -> Self {
         match ending {
-            Ending::Stop | Ending::Erased => Self::PolicyDenied,
+            Ending::Stop | Ending::Erased | Ending::PromptChanged => Self::PolicyDenied,
             Ending::MissingFacts => Self::MissingEvidence,
             // A child has only the time that its parent has.
             Ending::Expired | Ending::ParentEnded => Self::BudgetExhausted,
@@ -59,8 +59,8 @@ impl From<Reason> for StopReason {
         match reason {
             MissingFacts | OutputNotAccepted | LowConfidence => Self::MissingEvidence,
             OutputOutdated => Self::StaleSource,
-            BudgetExhausted | LimitReached | SessionEnded => Self::BudgetExhausted,
-            NotSent | ToolError | ResultTooLarge | NoReply | DefinitionChanged => {
+            BudgetExhausted | LimitReached | UnboundedCost | SessionEnded => Self::BudgetExhausted,
+            NotSent | ToolError | ProviderError | ResultTooLarge | NoReply | DefinitionChanged => {
                 Self::ProviderUnavailable
             }
             NotGranted | AboveLevel => Self::ProfileUnsupported,

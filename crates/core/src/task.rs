@@ -135,7 +135,7 @@ impl SessionState {
 
 word_list! {
     /// Why Ambit ended a session. An agent's or a person's own reason goes to the vault.
-    pub enum Ending { Stop, MissingFacts, Expired, Vanished, Interrupted, ParentEnded, Erased }
+    pub enum Ending { Stop, MissingFacts, Expired, Vanished, Interrupted, ParentEnded, PromptChanged, Erased }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -151,6 +151,7 @@ pub struct TaskSession {
     /// Its own and its children's.
     pub calls: u64,
     pub calls_allowed: u64,
+    pub spend_allowed: crate::model::Allowance,
     /// Calls in a row whose arguments were invalid.
     pub garbled: u64,
     pub children: Vec<SessionId>,

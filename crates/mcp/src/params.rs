@@ -64,6 +64,8 @@ pub struct Meta<'a> {
     pub log_level: Option<Cow<'a, str>>,
     #[serde(borrow, rename = "progressToken")]
     pub progress_token: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub traceparent: Option<&'a RawValue>,
 }
 
 fn meta_or_null<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Meta<'de>, D::Error> {

@@ -144,7 +144,9 @@ fn view(
         calls_used: session.calls,
         calls_allowed: contract.budget.tool_calls,
     });
+    let open = session.as_ref().map(|session| session.session_id);
     Ok(AgentView {
+        spend: crate::spend::view(records, policy, (name, contract), open, for_agent)?,
         name: name.clone(),
         owner: contract.owner.clone(),
         purpose: contract.purpose.clone(),

@@ -43,6 +43,7 @@ pub struct Runtime {
     pub(crate) issuers: crate::people::Issuers,
     pub(crate) jwts: crate::people::Verified,
     pub(crate) max_result_bytes: usize,
+    pub(crate) tracer: std::sync::OnceLock<crate::monitoring::Tracer>,
     public_url: String,
     folder: DataFolder,
     /// As they were at the start, which is what this node seals and signs with.
@@ -83,6 +84,7 @@ impl Runtime {
             lease,
             folder,
             keys,
+            tracer: Default::default(),
             tenants: RwLock::default(),
             draining: watch::Sender::new(false),
             giving_up: AtomicBool::new(false),

@@ -47,6 +47,7 @@ pub(crate) struct Tenant {
     pub seats: crate::sessions::Seats,
     pub quality: crate::quality::Sums,
     pub breakers: crate::calls::Breakers,
+    pub metrics: crate::monitoring::Metrics,
     pub list_changes: broadcast::Sender<ListKind>,
     /// Set once this node runs the tenant's upstreams.
     pub hosting: OnceLock<Hosting>,
@@ -69,6 +70,7 @@ pub(crate) struct Snapshot {
     pub policy: Arc<Policy>,
     /// One that cannot be set up on this node has the reason instead.
     pub upstreams: HashMap<Name, Result<Arc<Upstream>, String>>,
+    pub providers: crate::providers::Providers,
 }
 
 impl Snapshot {
@@ -144,6 +146,7 @@ impl Tenant {
             seats: Default::default(),
             quality: Default::default(),
             breakers: Default::default(),
+            metrics: Default::default(),
             list_changes: broadcast::Sender::new(16),
             hosting: OnceLock::new(),
             expiry: Default::default(),
@@ -239,7 +242,8 @@ impl Tenant {
         };
         let upstreams =
             self.specs(&policy).map(|spec| (spec.name.as_str().into(), start(spec))).collect();
-        let snapshot = Arc::new(Snapshot { version, policy, upstreams });
+        let providers = self.providers(&policy, before.as_ref().map(|it| &it.providers));
+        let snapshot = Arc::new(Snapshot { version, policy, providers, upstreams });
         self.snapshot.store(Some(Arc::clone(&snapshot)));
         if before.is_none_or(|before| before.version != version) {
             for kind in [ListKind::Tools, ListKind::Resources, ListKind::Prompts] {

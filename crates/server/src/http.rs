@@ -45,3 +45,7 @@ where
         ))),
     }
 }
+
+pub(crate) fn traceparent(headers: &HeaderMap) -> Option<&str> {
+    headers.get("traceparent")?.to_str().ok()
+}

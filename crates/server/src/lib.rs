@@ -4,6 +4,8 @@ mod auth;
 mod http;
 mod listener;
 mod mcp;
+mod metrics;
+mod models;
 mod rest;
 mod scim;
 mod settings;

@@ -28,6 +28,7 @@ use tokio_rustls::TlsAcceptor;
 use crate::{
     Settings, StartError,
     mcp::McpDoor,
+    metrics, models,
     rest::{self, Refusal},
     site::Site,
 };
@@ -87,6 +88,8 @@ impl Listener {
         let doors = Arc::new(Doors {
             site,
             tls,
+            runtime: runtime.clone(),
+            max_request_bytes,
             mcp: McpDoor::new(runtime.clone(), max_request_bytes),
             rest: TowerToHyperService::new(rest::router(runtime.clone(), max_request_bytes, pages)),
         });
@@ -128,6 +131,8 @@ async fn accept(socket: TcpListener, doors: Arc<Doors>, closing: &watch::Sender<
 struct Doors {
     site: Site,
     tls: Option<TlsAcceptor>,
+    runtime: Arc<Runtime>,
+    max_request_bytes: usize,
     mcp: Arc<McpDoor>,
     rest: TowerToHyperService<Router>,
 }
@@ -173,14 +178,20 @@ impl Doors {
         let refusal = if crowded {
             let why = format!("the limit of {MAX_CONNECTIONS} connections is reached; try again");
             Some(Error::new(Code::Busy, why))
-        } else if matches!(path, "/healthz" | "/readyz") {
-            // Load balancers probe by address, and these answers tell nothing.
+        } else if matches!(path, "/healthz" | "/readyz" | metrics::PATH) {
+            // Load balancers and scrapers go by address, and these tell nothing without a token.
             None
         } else {
             self.site.check(request.headers()).err()
         };
         match refusal {
             Some(error) => Ok(Refusal::from(error).into_response()),
+            None if path.starts_with(models::PREFIX) => {
+                Ok(Box::pin(models::handle(&self.runtime, request, self.max_request_bytes)).await)
+            }
+            None if path == metrics::PATH => {
+                Ok(Box::pin(metrics::handle(&self.runtime, request.headers())).await)
+            }
             None if matches!(path, "/mcp" | "/mcp/") => Ok(self.mcp.clone().handle(request).await),
             None => self.rest.call(request).await,
         }

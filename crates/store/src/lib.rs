@@ -12,6 +12,7 @@ mod follow_ups;
 mod index;
 mod keys;
 mod licenses;
+mod meters;
 mod outputs;
 mod people;
 mod plans;

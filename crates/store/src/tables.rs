@@ -57,6 +57,8 @@ tables! {
     WORKLOADS = "workloads" by Some("tenant, agent"), { agent: Text, body: Text }
     HISTORIES = "histories" by Some("tenant, name"), { name: Text, body: Text }
     WINDOWS = "windows" by Some("tenant, key"), { key: Blob, due: Int, body: Text }
+    METERS = "meters" by Some("tenant, name"), { name: Text, body: Text }
+    SPENDING = "spending" by Some("tenant, agent"), { agent: Text, body: Text }
     OUTPUTS = "outputs" by Some("tenant, output"), { output: Int, state: Text, due: Int, text: Blob, body: Text }
     REVIEWS = "reviews" by Some("tenant, item"), { item: Int, need: Text, body: Text }
     CALIBRATIONS = "calibrations" by Some("tenant, key"), { key: Blob, body: Text }

@@ -1,4 +1,4 @@
-//! The benchmark's upstream: as little as a modern MCP server can do, on one thread.
+//! The benchmark's upstream: as little as a modern MCP server and a model can do, on one thread.
 //!
 //! It prints its port. It counts the calls that come to `/counted`, and tells how many to any GET.
 //! Its argument is how many tools to offer besides `read`, `write` and `big`.
@@ -20,6 +20,11 @@ use tokio::net::TcpListener;
 static CALLS: AtomicU64 = AtomicU64::new(0);
 static SMALL: LazyLock<Bytes> = LazyLock::new(|| text_result(3));
 static BIG: LazyLock<Bytes> = LazyLock::new(|| text_result(1 << 14));
+
+const COMPLETION: &str = r#"{"id":"chat-1","object":"chat.completion","created":1,"model":"chat",
+"choices":[{"index":0,"finish_reason":"stop","message":{"role":"assistant",
+"content":"The order was packed on Monday, and left the depot on Tuesday."}}],
+"usage":{"prompt_tokens":250,"completion_tokens":15,"total_tokens":265}}"#;
 
 #[derive(Deserialize)]
 struct Message<'a> {
@@ -72,8 +77,13 @@ async fn answer(request: Request<Incoming>) -> hyper::Result<Response<Full<Chain
     if request.method() == Method::GET {
         return reply(CALLS.load(Relaxed).to_string(), Bytes::new());
     }
-    let is_counted = request.uri().path() == "/counted";
+    let is_counted = request.uri().path().starts_with("/counted");
+    let is_for_model = request.uri().path().ends_with("/chat/completions");
     let body = request.into_body().collect().await?.to_bytes();
+    if is_for_model {
+        CALLS.fetch_add(is_counted.into(), Relaxed);
+        return reply(String::new(), Bytes::from_static(COMPLETION.as_bytes()));
+    }
     let Message { id, method, params } = serde_json::from_slice(&body).unwrap();
     let outcome = match &*method {
         "tools/call" => {

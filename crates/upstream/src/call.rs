@@ -115,8 +115,14 @@ async fn round(
                 params.raw(key, value);
             }
         }
-        if link.era == Era::Modern || request.progress {
-            params.object("_meta", |members| write_meta(members, link, request, id));
+        let traceparent = request.listener.traceparent();
+        if link.era == Era::Modern || request.progress || traceparent.is_some() {
+            params.object("_meta", |members| {
+                write_meta(members, link, request, id);
+                if let Some(traceparent) = &traceparent {
+                    members.value("traceparent", traceparent);
+                }
+            });
         }
     });
     let mirrored = mirrors.zip(arguments);

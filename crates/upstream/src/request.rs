@@ -45,6 +45,11 @@ pub trait Listener: Send + Sync {
         None
     }
 
+    /// The trace context that the upstream's work belongs under.
+    fn traceparent(&self) -> Option<String> {
+        None
+    }
+
     /// The least severe log level wanted. A modern upstream logs only when given one.
     fn log_level(&self) -> Option<&str> {
         None

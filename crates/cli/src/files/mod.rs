@@ -41,6 +41,8 @@ pub enum Command {
     },
     /// Print the JSON Schema of ambit.yaml, for editors
     Schema,
+    /// Print a script that completes commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Print or write an MCP client's config for the Ambit at AMBIT_URL
     Connect(connect::Args),
     /// Serve a stdio-only MCP client, from AMBIT_URL as AMBIT_TOKEN
@@ -64,6 +66,12 @@ impl Command {
             Self::Check(policy) => check::run(&policy.config, out),
             Self::Test { policy, tests } => test::run(&policy.config, tests.as_deref(), out),
             Self::Schema => out.data(&Config::json_schema()).map(|()| ExitCode::SUCCESS),
+            Self::Completions { shell } => {
+                let (mut command, mut script) =
+                    (<crate::Cli as clap::CommandFactory>::command(), Vec::new());
+                clap_complete::generate(shell, &mut command, "ambit", &mut script);
+                out.line(String::from_utf8_lossy(&script)).map(|()| ExitCode::SUCCESS)
+            }
             Self::Connect(args) => connect::run(&args, out),
             Self::Stdio => stdio::run().await,
         }

@@ -2,6 +2,7 @@
 
 mod custody;
 mod edits;
+mod monitoring;
 pub mod process;
 pub mod serve;
 mod sign_in;

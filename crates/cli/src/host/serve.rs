@@ -11,7 +11,7 @@ use ambit_server::{Listener, TlsFiles};
 use anyhow::{Result, bail};
 use clap::Args;
 use tokio::sync::oneshot;
-use tracing::{Level, info};
+use tracing::info;
 
 use super::{
     custody::Place,
@@ -49,14 +49,13 @@ pub struct Serve {
     /// The largest result from an upstream [default: 64MiB]
     #[arg(long, value_name = "SIZE", value_parser = size)]
     max_result_size: Option<usize>,
-    /// How much to log: error, warn, info or debug
-    #[arg(long, value_name = "LEVEL", env = "AMBIT_LOG", default_value = "info")]
-    log: Level,
+    #[command(flatten)]
+    monitoring: super::monitoring::Monitoring,
 }
 
 impl Serve {
     pub async fn run(self, out: &Output) -> Result<()> {
-        process::log_to_stderr(self.log);
+        self.monitoring.start_logging();
         process::allow_many_files();
         let mut signals = Signals::catch()?;
         tenants::check_files(&self.config)?;
@@ -68,6 +67,7 @@ impl Serve {
             open(&data_dir, self.place.database.clone(), &listener, max_result_bytes).await?;
 
         let start = async {
+            self.monitoring.start_tracing(&runtime)?;
             tenants::serve(&runtime, &self.config).await?;
             self.config.iter().for_each(|path| edits::watch(runtime.clone(), path.clone()));
             info!("data is in {}; agents connect to {url}/mcp", data_dir.display());
@@ -94,7 +94,10 @@ impl Serve {
             signals.next().await;
         };
         tokio::select! {
-            () = listener.serve(runtime, async { stopped.await.unwrap_or(()) }) => Ok(()),
+            () = listener.serve(runtime.clone(), async { stopped.await.unwrap_or(()) }) => {
+                runtime.flush_traces().await;
+                Ok(())
+            }
             () = insisted => bail!("stopped at once; effects in flight will be recorded as unknown"),
         }
     }

@@ -147,6 +147,8 @@ pub fn describe(out: &Output, agent: &AgentView) -> Result<()> {
         ("Stops", (!agent.stops.is_empty()).then(|| listed(&agent.stops))),
         ("Session", agent.session.as_ref().map(|session| session.session_id.to_string())),
         ("Budget", budget),
+        ("Models", agent.spend.as_ref().map(|spend| listed(&spend.models))),
+        ("Spent today", agent.spend.as_ref().map(|spend| spend.today.to_string())),
     ]))?;
     if agent.reach.is_empty() {
         return out.line("\nIt is granted no tools.");

@@ -26,6 +26,7 @@ mod retention;
 mod reviews;
 mod sessions;
 mod signatures;
+mod spend;
 mod stops;
 mod tasks;
 pub mod words;
@@ -107,6 +108,8 @@ pub enum Command {
     Agents(agents::Agents),
     /// Show what agents could touch, now or at a past time
     Reach(reach::ShowReach),
+    /// Show what agents have spent on models, and what they may
+    Spend(spend::Spend),
     /// Let an agent act without a license, for at most 14 days
     Waive(agents::WaiveLicense),
     /// Earn an agent its license
@@ -152,6 +155,7 @@ impl Command {
             Self::Output(command) => return command.run(out).await,
             Self::Plan(command) => return command.run(out).await,
             Self::Plans(command) => command.run(out).await?,
+            Self::Spend(command) => command.run(out).await?,
             Self::Outputs(command) => command.run(out).await?,
             Self::Reviews(command) => command.run(out).await?,
             Self::Review(command) => command.run(out).await?,

@@ -155,9 +155,11 @@ fn packet(out: &Output, SignedPacket { packet, .. }: &SignedPacket) -> Result<()
         ("Objective", Some(packet.matter.objective.clone())),
         ("Level", Some(format!("at most {}", packet.level))),
         ("Tools", any(listed(&packet.allowed_tools))),
+        ("Models", any(listed(&packet.allowed_models))),
         ("Outputs", any(listed(&packet.allowed_outputs))),
         ("Prohibited", any(listed(&packet.prohibited_actions))),
         ("Budget", Some(format!("{} calls; expires {expires}", budget.tool_calls))),
+        ("Model budget", budget.models.in_words()),
     ]))?;
     if packet.allowed_facts.is_empty() {
         return Ok(());

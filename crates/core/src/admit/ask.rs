@@ -189,6 +189,7 @@ fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
         return join(rows, earlier, &ask);
     }
     let history = ask.judged.consider(rows, &history_name)?;
+    super::model::fit(rows, &mut ask.judged, &seat)?;
     let denial = ask.judged.denial(rows, &history)?.or_else(|| seat.exhaustion(&ask.judged));
     if let Some(cause) = plan::bind(rows, &mut ask, denial)? {
         let refusal = ask.repeat;
@@ -211,7 +212,9 @@ fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
     }
     let leave = super::license::apply(rows, &ask.principal.actor, session, &mut ask.judged)?;
     plan::cover(rows, &mut ask.judged)?;
-    seat.charge(rows);
+    if ask.judged.judgement.inference.is_none() {
+        seat.charge(rows);
+    }
     let status =
         if ask.judged.judgement.verdict() == Verdict::Run { Status::Running } else { Status::Held };
     let cause = ask.judged.cause();
@@ -286,7 +289,7 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
         via: ask.principal.via,
         session,
         version: contract.map(|contract| contract.version.clone()),
-        model: contract.and_then(|contract| contract.model.clone()),
+        model: contract.and_then(|contract| contract.declared_model().cloned()),
         level: judgement.level,
         leave,
         policy: ask.principal.policy,
@@ -308,6 +311,7 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
         subject: judgement.subject,
         limits: if runs { ask.judged.limits() } else { Vec::new() },
         content: judgement.content,
+        reservation: judgement.inference.as_ref().map(|it| Box::new(it.reservation.clone())),
     });
     rows.append(&Event::Asked(Arc::clone(&asked)), Attached { content: Some(ask.content), note })?;
     let call = Call::new(asked, now);

@@ -22,6 +22,12 @@ pub(super) fn after_denial(
 ) -> Step<()> {
     let Some(agent) = call.asked.by.agent() else { return Ok(()) };
     match offence {
+        Some(Offence::PromptChanged) => {
+            match call.asked.session.filter(|_| call.asked.task.is_some()) {
+                Some(session) => super::task::hand_to_person(rows, session),
+                None => quarantine(rows, agent, Some(call.id()), Some("prompt".into()), random),
+            }
+        }
         Some(Offence::NeverEvent { rule }) => {
             quarantine(rows, agent, Some(call.id()), Some(rule), random)
         }

@@ -12,6 +12,7 @@ mod follow;
 mod govern;
 mod guard;
 mod license;
+mod model;
 mod notes;
 mod output;
 mod people;
@@ -198,6 +199,7 @@ fn record(rows: &mut dyn Rows, mut call: Call, event: Event, attached: Attached)
 
 /// Ends a call. Repeats go on joining it until its outcome is delivered or has grown old.
 fn end(rows: &mut dyn Rows, call: Call, ended: Ended, attached: Attached) -> Step<Call> {
+    let ended = model::settle(rows, &call, ended)?;
     let call = record(rows, call, Event::Ended(ended), attached)?;
     spend::on_end(rows, &call)?;
     plan::follow(rows, &call)?;

@@ -58,10 +58,11 @@ pub fn make_output(rows: &mut dyn Rows, principal: &Principal, new: NewOutput) -
         labels.map_or((STANDING, None), |it| (&*it.task_type, it.case_type.as_ref()));
     let usual = Thresholds::default();
     let bar = contract.map(|contract| contract.thresholds.get(task_type).unwrap_or(&usual));
-    let (version, model) =
-        (contract.map(|it| &it.version), contract.and_then(AgentConfig::declared_model));
+    let maker =
+        super::model::maker(rows, policy, (by, packet.map(|it| it.session_id)), new.prompt)?;
+    let (version, model) = (contract.map(|it| &it.version), maker.model.as_ref());
 
-    let reviewed = Reviewed::key(by.name(), version, model, new.prompt, task_type);
+    let reviewed = Reviewed::key(by.name(), version, model, maker.prompt, task_type);
     let reviewed = rows.reviewed(&reviewed)?.unwrap_or_default();
     let on_task = packet.map(|it| task::current_session(rows, it.session_id)).transpose()?;
     let is_late =
@@ -110,8 +111,8 @@ pub fn make_output(rows: &mut dyn Rows, principal: &Principal, new: NewOutput) -
         subject: new.subject,
         version: version.cloned(),
         model: model.cloned(),
-        family: contract.and_then(|contract| contract.model_family.clone()),
-        prompt: new.prompt,
+        families: maker.families,
+        prompt: maker.prompt,
         packet: on_task.and_then(|session| session.packet).map(|(_, digest)| digest),
         policy: principal.policy,
         level,
@@ -308,11 +309,10 @@ pub fn verifier_for(
     if made.by == *by || delegators.any(|member| member.agent == *by) {
         return Err("it had a hand in this output");
     }
-    let family = contract.and_then(|contract| contract.model_family.as_ref());
-    let is_unlike = made.by.agent().is_none()
-        || family
-            .zip(made.family.as_ref())
-            .is_some_and(|(own, its)| !own.eq_ignore_ascii_case(its));
+    let own = contract.map(|contract| policy.config.families(contract)).unwrap_or_default();
+    let is_shared = |its: &Name| own.iter().any(|own| own.eq_ignore_ascii_case(its));
+    let are_known = !own.is_empty() && !made.families.is_empty();
+    let is_unlike = made.by.agent().is_none() || are_known && !made.families.iter().any(is_shared);
     if verifier == Verifier::Adversarial && !is_unlike {
         return Err("its model family is not known to differ from the author's");
     }

@@ -28,6 +28,8 @@ macro_rules! with_documents {
             workload, put_workload: $crate::Name => Vec<$crate::SessionId>;
             history, put_history: $crate::Name => std::sync::Arc<$crate::history::History>;
             window, put_window: $crate::Key => $crate::limit::Window;
+            meter, put_meter: $crate::Name => $crate::model::Meter;
+            spending, put_spending: $crate::Name => $crate::model::Spending;
             output, put_output: $crate::OutputId => $crate::output::Output;
             // By the first entry of its item.
             review, put_review: u64 => $crate::review::Review;

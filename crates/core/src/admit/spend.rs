@@ -70,6 +70,9 @@ impl Seat {
 
     /// A task session's budget is the lower of its packet's and the active policy's.
     pub fn exhaustion(&self, judged: &Judged) -> Option<Cause> {
+        if let Some(inference) = &judged.judgement.inference {
+            return inference.exhaustion.clone();
+        }
         let is_spent = |session: &TaskSession| {
             let contract = judged
                 .policy
@@ -164,6 +167,7 @@ pub(super) fn on_dispatch(rows: &mut dyn Rows, asked: &Asked, judged: &Judged) -
     if asked.lookup {
         return Ok(());
     }
+    super::model::on_dispatch(rows, asked)?;
     output::note_use(rows, &judged.judgement.demands, asked.call)?;
     if let Some((seed, name)) = judged.judgement.seed.zip(asked.target.action_name()) {
         let work = sample::Sampled { by: &asked.by, name, packet: judged.packet.as_deref(), seed };

@@ -132,6 +132,9 @@ pub fn open_session(
     }
     let (id, now) = (SessionId(rows.next_seq()), rows.now());
     let lasts = budget.expires_in.into_iter().fold(contract.budget.expires_in, Ord::min);
+    let parents_spend =
+        parent.as_ref().map(|it| super::model::left(rows, policy, it)).transpose()?;
+    let spend_allowed = policy.allowance(agent, Some(&labels.task_type));
     let left_to_parent =
         parent.as_ref().map(|parent| parent.calls_allowed.saturating_sub(parent.calls));
     let session = TaskSession {
@@ -139,7 +142,7 @@ pub fn open_session(
             session_id: id,
             agent: Actor::Agent(agent.clone()),
             version: contract.version.clone(),
-            model: contract.model.clone(),
+            model: contract.declared_model().cloned(),
         },
         labels: Arc::new(labels),
         state: SessionState::Waiting,
@@ -155,6 +158,7 @@ pub fn open_session(
             .into_iter()
             .chain(left_to_parent)
             .fold(contract.budget.tool_calls, Ord::min),
+        spend_allowed: spend_allowed.within(parents_spend.unwrap_or_default()),
         children: Vec::new(),
         packet: None,
         ended_seq: None,
@@ -297,6 +301,18 @@ pub fn abandon_session(
     let session = current_session(rows, id)?;
     if session.state == SessionState::Waiting {
         close(rows, session, state, Close::ByAmbit(ending))?;
+    }
+    Ok(())
+}
+
+/// Ends the whole chain of a session whose prompt is not the pinned one. No further attempt is made.
+pub(super) fn hand_to_person(rows: &mut dyn Rows, id: SessionId) -> Step<()> {
+    let own = current_session(rows, id)?;
+    let first = own.labels.delegated_by.first().map_or(id, |member| member.session_id);
+    let first = current_session(rows, first)?;
+    if let Some(task) = rows.task(&own.labels.task_id)?.filter(|_| first.state.is_open()) {
+        rows.put_task(&own.labels.task_id, Some(Task { attempts_left: 0, ..task }));
+        close(rows, first, SessionState::Stopped, Close::ByAmbit(Ending::PromptChanged))?;
     }
     Ok(())
 }

@@ -71,6 +71,9 @@ fn compare_contracts(found: &mut Differences, agent: &str, old: &AgentConfig, ne
         tools: _,
         actions: _,
         model_family: _,
+        models: _,
+        provider_tools: _,
+        local_tools: _,
         thresholds: _,
         verifies: _,
         stage,
@@ -97,7 +100,7 @@ fn compare_contracts(found: &mut Differences, agent: &str, old: &AgentConfig, ne
         delegates,
         memory: crate::config::MemoryGrant { read, write },
         outputs,
-        budget: Budget { tool_calls, expires_in },
+        budget: Budget { tool_calls, expires_in, tokens: _, usd: _ },
         shapes,
         citations,
         confidence,
@@ -107,6 +110,7 @@ fn compare_contracts(found: &mut Differences, agent: &str, old: &AgentConfig, ne
         data_handling,
     } = new;
     let at = |key: &str| format!("{agent}.{key}");
+    super::models::compare_contract(found, agent, old, new);
     super::outputs::compare_contract(found, agent, old, new);
     // Rules, licenses and stops go by these, so another value may escape them.
     found.changed(&at("owner"), &old.owner, owner, Loosens);

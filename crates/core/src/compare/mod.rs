@@ -9,6 +9,7 @@ mod destinations;
 mod grants;
 mod identity;
 mod licenses;
+mod models;
 mod outputs;
 mod plans;
 mod tools;
@@ -88,6 +89,9 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
         services: _,
         agents: _,
         destinations: _,
+        providers: _,
+        models: _,
+        spend_limits: _,
         upstreams,
         holds: _,
         licenses: _,
@@ -136,6 +140,7 @@ pub fn compare(before: &Policy, after: &Policy) -> Comparison {
     outputs::compare(&mut found, before, after);
     plans::compare(&mut found, before, after);
     destinations::compare(&mut found, before, after);
+    models::compare(&mut found, &before.config, &after.config);
     callers::compare(&mut found, before, after);
     identity::compare(&mut found, &before.identity, &after.identity);
     let definitions = tools::compare(&mut found, before, after);

@@ -132,7 +132,7 @@ fn compare_task_type(
         facts,
         outputs,
         requires,
-        budget: TaskBudget { tool_calls, expires_in, idle_for },
+        budget: TaskBudget { tool_calls, expires_in, idle_for, tokens: _, usd: _ },
         attempts,
         verified,
         tools: _,
@@ -145,6 +145,7 @@ fn compare_task_type(
     }
     found.members(&at("outputs"), &old.outputs, outputs, Loosens);
     found.members(&at("requires"), &old.requires, requires, Tightens);
+    super::models::compare_budget(found, kind, old.budget.into(), new.budget.into());
     found.ceiling(&at("budget.tool_calls"), &old.budget.tool_calls, tool_calls);
     found.ceiling(&at("budget.expires_in"), &old.budget.expires_in, expires_in);
     found.ceiling(&at("budget.idle_for"), &old.budget.idle_for, idle_for);

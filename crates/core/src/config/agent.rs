@@ -18,12 +18,18 @@ pub struct AgentConfig {
     pub adapter: Option<String>,
     /// Licenses and waivers are for one version. Default: "1".
     pub version: Name,
-    /// The model that this version is declared to use. A stop can name it.
+    /// The model that this version is declared to use. Default: its only one under `models`.
     pub model: Option<Name>,
     /// Whose model that is. An adversarial verifier must be of another family than the author.
     pub model_family: Option<Name>,
-    /// The name, version or hash of its prompt.
+    /// The name or version of its prompt. `sha256:HEX` pins the system prompt to that hash.
     pub prompt: Option<String>,
+    /// The models that it may use through Ambit.
+    pub models: Vec<Name>,
+    /// Tools that a provider may run for it, out of Ambit's sight, by type or pattern.
+    pub provider_tools: Vec<String>,
+    /// Tools of its own that the policy does not list, and that a model may still be offered.
+    pub local_tools: Vec<String>,
     /// A ceiling. Default: `propose`.
     pub level: Level,
     /// How far this version has been let out. Default: `general`.
@@ -89,7 +95,11 @@ impl AgentConfig {
     }
 
     pub fn declared_model(&self) -> Option<&Name> {
-        self.model.as_ref()
+        self.model.as_ref().or(self.models.first().filter(|_| self.models.len() == 1))
+    }
+
+    pub fn pinned_prompt(&self) -> Option<&str> {
+        self.prompt.as_deref().filter(|prompt| prompt.starts_with(crate::model::PINNED))
     }
 
     pub fn is_standing(&self) -> bool {
@@ -110,6 +120,9 @@ impl Default for AgentConfig {
             adapter: Default::default(),
             model: Default::default(),
             prompt: Default::default(),
+            models: Default::default(),
+            provider_tools: Default::default(),
+            local_tools: Default::default(),
             tools: Default::default(),
             actions: Default::default(),
             prohibited: Default::default(),
@@ -146,19 +159,27 @@ impl Default for AgentConfig {
 pub struct Budget {
     /// Default: 1000.
     pub tool_calls: u64,
+    /// Of models, input and output together. Default: no bound.
+    #[serde(deserialize_with = "stated")]
+    pub tokens: Option<u64>,
+    /// On models. Default: no bound.
+    #[serde(deserialize_with = "stated")]
+    #[schemars(with = "Option<f64>")]
+    pub usd: Option<crate::Amount>,
     /// When the session ends. A standing one then renews, with its budget. Default: 1h.
     pub expires_in: Span,
 }
 
 impl Default for Budget {
     fn default() -> Self {
-        Self { tool_calls: 1000, expires_in: Span::hours(1) }
+        Self { tool_calls: 1000, tokens: None, usd: None, expires_in: Span::hours(1) }
     }
 }
 
 impl fmt::Display for Budget {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} calls in {}", self.tool_calls, self.expires_in)
+        let models = crate::model::Allowance::from(*self).in_words().map(|it| format!(", {it}"));
+        write!(f, "{} calls{} in {}", self.tool_calls, models.unwrap_or_default(), self.expires_in)
     }
 }
 

@@ -43,6 +43,11 @@ pub struct Config {
     pub destinations: BTreeMap<Name, super::DestinationConfig>,
     #[serde(deserialize_with = "stated")]
     pub plans: Option<super::PlansConfig>,
+    /// Where models are reached. Ambit holds their keys.
+    pub providers: BTreeMap<Name, super::ProviderConfig>,
+    /// By the name that agents ask for.
+    pub models: BTreeMap<Name, super::ModelConfig>,
+    pub spend_limits: Vec<super::SpendLimitConfig>,
     pub agents: BTreeMap<Name, AgentConfig>,
     #[serde(deserialize_with = "stated")]
     pub holds: Option<HoldsConfig>,

@@ -112,6 +112,9 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
         sampling,
         plans,
         retention,
+        providers,
+        models,
+        spend_limits,
     } = shared;
     if tenant.is_some()
         || !include.is_empty()
@@ -138,6 +141,9 @@ fn include(config: &mut Config, shared: Config, name: &str, findings: &mut Findi
     add(&mut config.history, history, "history", name, findings);
     add(&mut config.task_types, task_types, "task_types", name, findings);
     add(&mut config.outputs, outputs, "outputs", name, findings);
+    add(&mut config.providers, providers, "providers", name, findings);
+    add(&mut config.models, models, "models", name, findings);
+    config.spend_limits.extend(spend_limits);
     config.rules.extend(rules);
     config.limits.extend(limits);
 }

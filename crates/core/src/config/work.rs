@@ -135,6 +135,13 @@ impl Default for TaskTypeConfig {
 pub struct TaskBudget {
     #[serde(deserialize_with = "stated")]
     pub tool_calls: Option<u64>,
+    /// Of models, input and output together. Default: no bound.
+    #[serde(deserialize_with = "stated")]
+    pub tokens: Option<u64>,
+    /// On models. Default: no bound.
+    #[serde(deserialize_with = "stated")]
+    #[schemars(with = "Option<f64>")]
+    pub usd: Option<crate::Amount>,
     #[serde(deserialize_with = "stated")]
     pub expires_in: Option<Span>,
     /// With no call for this long, its agent is taken to have vanished.

@@ -1,6 +1,7 @@
 //! The pure half of a decision: grant, definition, arguments, tier, level and rules.
 
 mod facts;
+mod model;
 mod rules;
 mod tool;
 
@@ -30,7 +31,7 @@ use crate::{
 word_list! {
     /// What a call asks an upstream for.
     #[derive(Default)]
-    pub enum Operation { #[default] Tool, Resource, Prompt }
+    pub enum Operation { #[default] Tool, Resource, Prompt, Model }
 }
 
 impl Operation {
@@ -59,7 +60,7 @@ pub struct Target {
     pub upstream: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tool: Option<Name>,
-    /// Only where it differs from the tool.
+    /// Only where it differs from the tool. For a request to a model, the model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<Name>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,6 +70,10 @@ pub struct Target {
 impl Target {
     pub fn action_name(&self) -> Option<&Name> {
         self.action.as_ref().or(self.tool.as_ref())
+    }
+
+    pub fn model(&self) -> Option<&Name> {
+        self.action.as_ref().filter(|_| self.operation == Operation::Model)
     }
 
     /// Whether running it can change anything.
@@ -109,6 +114,8 @@ pub enum Offence {
         rule: Name,
     },
     Prohibited,
+    /// Its system prompt is not the pinned one.
+    PromptChanged,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -143,6 +150,8 @@ pub struct Judgement {
     pub applying: Option<crate::plan::Applying>,
     /// Admit's own finding, if it is a step of a plan.
     pub(crate) planned: Option<Box<crate::plan::Planned>>,
+    /// For a request to a model.
+    pub inference: Option<Box<crate::model::Inference>>,
     /// One for each agent of the chain.
     later: Vec<Arc<rules::Later>>,
 }
@@ -226,7 +235,8 @@ pub fn judge<'s>(
     let judged = match attempt.operation {
         _ if !policy.is_at_work(by, situation.packet) => Err(Objection::denial(Reason::OutOfScope)),
         Operation::Tool => tool::judge(&mut judgement, policy, attempt, is_as_pinned, &situation),
-        // A packet lists tools, and nothing else.
+        Operation::Model => model::judge(&mut judgement, policy, attempt, &situation),
+        // A packet lists tools and models, and nothing else.
         _ if situation.packet.is_some() => Err(Objection::denial(Reason::NotGranted)),
         Operation::Resource => {
             judge_read(&mut judgement, policy.resource_upstream(by, attempt.name), attempt)

@@ -74,8 +74,9 @@ pub struct Made {
     pub subject: Option<Key>,
     pub version: Option<Name>,
     pub model: Option<Name>,
-    pub family: Option<Name>,
-    /// Of the prompt that its contract names.
+    /// Of every model that had a hand in it. Empty unless all are known.
+    pub families: Vec<Name>,
+    /// Of the prompt that was observed, or else the one that its contract names.
     pub prompt: Option<Key>,
     /// As the entry that issued the packet has it.
     pub packet: Option<Digest>,

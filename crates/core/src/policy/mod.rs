@@ -4,6 +4,7 @@ mod callers;
 mod destinations;
 mod facts;
 mod identity;
+mod models;
 mod names;
 mod outputs;
 mod plans;
@@ -93,6 +94,7 @@ impl Policy {
         identity::check(&config, &mut findings);
         upstreams::check(&config, &mut findings);
         destinations::check(&config, &mut findings);
+        models::check(&config, &mut findings);
         upstreams::check_locked(&config, &lock, &mut findings);
         let catalog = names::Catalog::new(&config, &lock);
         let mut tools = tools::list(&config, &catalog, &mut findings);

@@ -277,13 +277,13 @@ fn check_contract(name: &str, agent: &AgentConfig, config: &Config, findings: &m
     }
     let kinds = agent.task_types.iter().filter_map(|kind| config.task_types.get(kind));
     let mut made = kinds.flat_map(|kind| &kind.outputs).chain(agent.outputs.iter().flatten());
-    if made.next().is_some() && agent.declared_model().is_none() {
+    if made.next().is_some() && agent.model.is_none() && agent.models.is_empty() {
         let why = format!("{name} declares no `model`, so each of its outputs is C0 and is denied");
         findings.warning(&["agents", name], why);
     }
     let is_adversary =
         agent.verifies.as_ref().is_some_and(|it| it.verifier == Verifier::Adversarial);
-    if is_adversary && agent.model_family.is_none() {
+    if is_adversary && config.families(agent).is_empty() {
         findings
             .error(&["agents", name, "verifies"], "an adversarial verifier needs a `model_family`");
     }

@@ -48,6 +48,8 @@ pub struct AgentView {
     pub waiver: Option<WaiverView>,
     pub stops: Vec<StopId>,
     pub session: Option<SessionView>,
+    /// If it is granted models, or has lately used any.
+    pub spend: Option<super::SpendView>,
     /// Every action that it is granted. Empty in lists.
     pub reach: Vec<ActionView>,
     /// The fourteen answers. Empty in lists, and for the agent itself.

@@ -91,6 +91,9 @@ pub struct CallView {
     pub outputs: Vec<ambit_core::OutputId>,
     /// The plan that it is a step of.
     pub plan_id: Option<ambit_core::PlanId>,
+    /// What a request to a model was charged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub metered: Option<ambit_core::model::Metered>,
     /// Both of those in full, for auditors and its approvers. Not in lists.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lookups: Vec<LookupView>,

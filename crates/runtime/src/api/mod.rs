@@ -14,6 +14,7 @@ mod quality;
 mod retention;
 mod reviews;
 mod simulation;
+mod spend;
 mod tasks;
 
 pub use agents::*;
@@ -31,6 +32,7 @@ pub use retention::*;
 pub use reviews::*;
 use serde::{Deserialize, Serialize};
 pub use simulation::*;
+pub use spend::*;
 pub use tasks::*;
 use utoipa::ToSchema;
 

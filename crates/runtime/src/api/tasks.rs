@@ -82,6 +82,9 @@ pub struct TaskSessionView {
     pub ended_at: Option<Time>,
     pub calls_used: u64,
     pub calls_allowed: u64,
+    /// On models, its children's included. Requests in flight count at their worst case.
+    pub spend: ambit_core::model::Spend,
+    pub spend_allowed: ambit_core::model::Allowance,
     /// It, or another session of its chain, has been given untrusted content.
     pub untrusted: bool,
 }

@@ -39,7 +39,11 @@ impl Caller {
                 delivered.iter().try_for_each(|call| admit::deliver(rows, call))?;
                 admit::ask(rows, ask)
             });
-            match receipt.await? {
+            let receipt = receipt.await?;
+            if let Receipt::Committed(Ok(Admission::Run(call) | Admission::Kept(call))) = &receipt {
+                crate::monitoring::decided(&self.runtime, &self.tenant, call, &request);
+            }
+            match receipt {
                 Receipt::Committed(Ok(Admission::Run(call))) => {
                     let permit = Permit::new(
                         Arc::clone(&self.tenant),

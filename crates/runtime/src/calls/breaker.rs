@@ -22,15 +22,15 @@ const TRY_EVERY: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub(crate) struct Breakers(RwLock<HashMap<Name, (u32, Instant)>>);
 
+impl Breakers {
+    pub fn is_open(&self, upstream: &str) -> bool {
+        self.0.read().get(upstream).is_some_and(|(failures, _)| *failures >= FAILURES_IN_A_ROW)
+    }
+}
+
 impl Tenant {
     pub(super) fn breaker_lets_through(&self, upstream: &str) -> bool {
-        if self
-            .breakers
-            .0
-            .read()
-            .get(upstream)
-            .is_none_or(|(failures, _)| *failures < FAILURES_IN_A_ROW)
-        {
+        if !self.breakers.is_open(upstream) {
             return true;
         }
         let mut breakers = self.breakers.0.write();

@@ -114,12 +114,17 @@ pub(super) async fn execute(permit: Box<Permit>, line: &Line) -> (Answer, Option
 impl Dispatch<'_> {
     async fn send(&self) -> Outcome {
         let Permit { tenant, snapshot, call, request, .. } = self.permit;
+        if let Some(relay) = &request.relay {
+            let (ended, detail) = Box::pin(relay.send(self.permit, &self.sent)).await;
+            return Outcome { detail, ..ended.into() };
+        }
         let (name, arguments, by) = (request.name.as_str(), &*request.arguments, &call.asked.by);
         let operation = match request.operation {
             judge::Operation::Tool => snapshot
                 .policy
                 .tool(name)
                 .map(|tool| Operation::Tool { pinned: &tool.definition, arguments }),
+            judge::Operation::Model => None,
             judge::Operation::Resource => Some(Operation::Resource { uri: name }),
             judge::Operation::Prompt => snapshot
                 .policy
@@ -267,6 +272,10 @@ impl Dispatch<'_> {
             })
         });
 
+        if let Some(relay) = &request.relay {
+            relay.conclude(self.permit, &mut ended, self.sent.load(Relaxed));
+        }
+
         let completed = reply.as_ref().filter(|_| ended.status == Status::Completed);
         let marks = completed
             .map(|result| self.permit.judgement.completed_marks(result.get()))
@@ -278,6 +287,7 @@ impl Dispatch<'_> {
             (if may_ride { Haste::Whenever } else { Haste::InTurn }, self.sent.load(Relaxed));
         let mut expected = call.clone();
         expected.apply(u64::MAX, crate::now(), &Event::Ended(ended.clone()));
+        crate::monitoring::ended(self.permit.in_flight.runtime(), tenant, &expected, request);
         let receipt = tenant.lane.persist(haste, attached.bytes(), move |rows| {
             if !marks.is_empty() {
                 admit::count_completed(rows, ended.call, &marks)?;
@@ -338,6 +348,10 @@ impl Listener for Dispatch<'_> {
 
     fn notify(&self, notice: Notice) {
         self.line.push(Step::Notice(notice));
+    }
+
+    fn traceparent(&self) -> Option<String> {
+        self.permit.request.trace.map(|trace| trace.traceparent())
     }
 
     fn ask(&self, requests: Box<RawValue>) -> BoxFuture<'_, Option<Box<RawValue>>> {

@@ -8,6 +8,7 @@ mod dispatch;
 mod fenced;
 mod flight;
 mod judging;
+pub(crate) mod model;
 mod permit;
 mod simulate;
 mod view;
@@ -37,6 +38,10 @@ pub struct CallRequest {
     pub progress: bool,
     /// Dropping the flight cancels a running read. An effect is always followed to its outcome.
     pub disconnect_cancels: bool,
+    pub trace: Option<crate::Trace>,
+    pub received: std::time::Instant,
+    /// For a request to a model, whose `arguments` only describe it.
+    pub relay: Option<std::sync::Arc<model::Relay>>,
     /// The plan's step that it is made for. No door can say so.
     pub(crate) applying: Option<ambit_core::plan::Applying>,
 }
@@ -52,6 +57,9 @@ impl CallRequest {
             capabilities: Capabilities::default(),
             progress: false,
             disconnect_cancels: false,
+            trace: None,
+            received: std::time::Instant::now(),
+            relay: None,
             applying: None,
         }
     }

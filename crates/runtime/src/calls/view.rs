@@ -56,6 +56,7 @@ fn message(call: &Call, note: Option<String>) -> Option<String> {
         findings.filter(|it| it.reason.is_none()).map(ToString::to_string).collect();
     let is_blocked = call.asked.cause.reason == Some(Reason::Preflight);
     let note = note.or_else(|| is_blocked.then(|| findings.join("; ")));
+    let why = ambit_core::model::explanation(call).unwrap_or(why);
     Some(match note {
         Some(note) => format!("{}: {note}", sentence(&why).trim_end_matches('.')),
         None => sentence(&why),
@@ -246,6 +247,7 @@ impl Viewer {
             evidence: if for_agent { Vec::new() } else { call.evidence.clone() },
             evidence_after: if for_agent { Vec::new() } else { call.evidence_after.clone() },
             outputs: asked.outputs.clone(),
+            metered: call.ended.as_ref().and_then(|ended| ended.metered.as_deref().copied()),
             plan_id: asked.planned.as_ref().map(|planned| planned.plan),
             lookups: if whole && self.sees_lookups(call) {
                 lookups(records, call)?

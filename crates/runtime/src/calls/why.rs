@@ -64,7 +64,11 @@ pub(super) fn layers(asked: &Asked) -> Vec<Layer> {
         ),
         ("session", &[SessionEnded], "it is running, or none is needed".into()),
         ("grant", &[NotGranted, OutOfScope], granted),
-        ("definition", &[DefinitionChanged], "not known to differ from the pinned one".into()),
+        (
+            "definition",
+            &[DefinitionChanged, PromptChanged],
+            "not known to differ from the pinned one".into(),
+        ),
         ("arguments", &[InvalidArguments], "they fit the schema".into()),
         ("level", &[AboveLevel, NeedsApproval, PersonOnly], by_table.clone()),
         ("rules", &[Rule, RuleError, MissingFacts], "none stands in the way".into()),
@@ -86,7 +90,7 @@ pub(super) fn layers(asked: &Asked) -> Vec<Layer> {
             }
             .into(),
         ),
-        ("budget", &[BudgetExhausted, LoopDetected], session),
+        ("budget", &[BudgetExhausted, UnboundedCost, LoopDetected], session),
         (
             "license",
             &[NoEvalRun, EvalFailing, EvalStale, Demoted, NotLive, Shadow, Supervised],
@@ -150,7 +154,13 @@ fn moment(
     };
     let ending = |ended: &Ended| match (&ended.by, ended.via) {
         (Some(by), Some(via)) => format!("{} by {by} with {via}", ended.status),
-        _ => ended.status.to_string(),
+        _ => match &ended.metered {
+            Some(it) if it.estimated => {
+                format!("{}, charged an estimated {}", ended.status, it.spend)
+            }
+            Some(it) => format!("{}, charged {}", ended.status, it.spend),
+            None => ended.status.to_string(),
+        },
     };
     let (kind, detail) = match &entry.event {
         Event::Asked(asked) => (

@@ -65,6 +65,7 @@ struct Origin {
 impl Tenant {
     fn check_upstreams(&self, policy: &Policy) -> Result<()> {
         self.check_destinations(policy)?;
+        self.check_providers(policy)?;
         let unusable =
             |error: ambit_upstream::SetupError| Error::new(Code::InvalidPolicy, error.to_string());
         self.specs(policy).try_for_each(|spec| spec.check().map_err(unusable))

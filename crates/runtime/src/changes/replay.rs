@@ -124,6 +124,9 @@ impl Sides {
                 if recorded.lookup {
                     return Ok(None);
                 }
+                if recorded.operation == Operation::Model {
+                    return Err("it is a request to a model");
+                }
                 let item = item.ok_or("its arguments are no longer in the vault")?;
                 let opened = vault
                     .open(item, Some(recorded.digest))

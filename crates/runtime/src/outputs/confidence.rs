@@ -45,9 +45,13 @@ impl Caller {
             (agents::find(&snapshot.policy, agent)?.contract.clone(), Name::from(agent));
         let prompt = contract.prompt.as_deref().map(|prompt| self.tenant.prompt_key(prompt));
         let read = self.tenant.read(move |records| {
+            let seen = records.rows.spending(&agent)?.latest;
+            let seen = seen.filter(|seen| seen.version.as_ref() == Some(&contract.version));
+            let model = seen.as_ref().map(|seen| &seen.model).or(contract.declared_model());
+            let (version, prompt) =
+                (Some(&contract.version), seen.as_ref().map(|it| it.prompt).or(prompt));
             let standing = contract.is_standing().then(|| Name::from(STANDING));
             let views = contract.task_types.iter().chain(&standing).map(|task_type| {
-                let (version, model) = (Some(&contract.version), contract.declared_model());
                 let reviewed = records
                     .rows
                     .reviewed(Reviewed::key(&agent, version, model, prompt, task_type))?;

@@ -45,6 +45,8 @@ pub(super) struct Rollup {
     sessions: HashMap<SessionId, Cell>,
     /// By first entry: where each item counts toward accuracy, how, and whether by ground truth.
     verdicts: HashMap<u64, (Cell, bool, bool)>,
+    /// Tasks that have used a model, with the day on which each last did.
+    costed: HashMap<TaskId, i64>,
     subgroups: HashMap<TaskId, Vec<Name>>,
 }
 
@@ -64,6 +66,9 @@ struct Line {
     task: Option<Labels>,
     status: Option<Status>,
     reason: Option<Reason>,
+    #[serde(default)]
+    operation: ambit_core::judge::Operation,
+    metered: Option<ambit_core::model::Metered>,
     #[serde(default)]
     lookup: bool,
 }
@@ -86,6 +91,7 @@ impl Rollup {
         if to >= size {
             self.cells.retain(|cell, _| cell.day >= day(oldest));
             self.verdicts.retain(|_, (cell, ..)| cell.day >= day(oldest));
+            self.costed.retain(|_, last| *last >= day(oldest));
         }
         Ok(to < size)
     }
@@ -107,6 +113,12 @@ impl Rollup {
         let Some(cell) = self.cell(rows, &line)? else { return Ok(()) };
         if line.status == Some(Status::Running) {
             self.sent.insert(seq, (cell.clone(), line.at));
+            // A case is a task, or one request outside any.
+            if line.operation == ambit_core::judge::Operation::Model {
+                let task = line.task.as_ref().map(|task| task.task_id);
+                let is_new = task.is_none_or(|id| self.costed.insert(id, day(line.at)).is_none());
+                self.spend(cell.clone(), 0.0, is_new.into());
+            }
         }
         let counts = self.cells.entry(cell).or_default();
         counts.calls += 1;
@@ -118,6 +130,9 @@ impl Rollup {
     fn ended(&mut self, rows: &mut Reader<'_>, line: Line, least: Span) -> Read<()> {
         let Some(call) = line.call else { return Ok(()) };
         if let Some((cell, since)) = self.sent.remove(&call.seq) {
+            if let Some(metered) = line.metered {
+                self.spend(cell.clone(), metered.spend.usd.roughly(), 0);
+            }
             self.cells.entry(cell).or_default().latency.note(line.at.since(since).into());
         }
         match (line.status, line.by) {
@@ -276,7 +291,12 @@ impl Rollup {
         let action = line.action.as_ref().or(line.tool.as_ref()).or(line.output_type.as_ref());
         Ok(Some(Cell {
             version: line.version.clone(),
-            model: line.model.clone(),
+            model: if line.operation == ambit_core::judge::Operation::Model {
+                &line.action
+            } else {
+                &line.model
+            }
+            .clone(),
             policy: line.policy,
             action: action.cloned(),
             ..self.on_task(rows, line.at, agent, line.task.as_ref())?

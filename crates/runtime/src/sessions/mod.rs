@@ -44,6 +44,7 @@ pub(crate) fn view(
         Some(session.id()),
         Some(&session.labels),
     ))?;
+    let meter = ambit_core::model::meter_name(session.member.agent.name(), Some(session.id()));
     Ok(TaskSessionView {
         session_id: session.id(),
         task_id: session.labels.task_id,
@@ -60,6 +61,8 @@ pub(crate) fn view(
         ended_at,
         calls_used: session.calls,
         calls_allowed: session.calls_allowed,
+        spend: records.rows.meter(&meter)?.used(session.id()),
+        spend_allowed: session.spend_allowed,
         untrusted: history.is_some_and(|history| history.untrusted),
     })
 }

@@ -123,10 +123,13 @@ fn names(policy: &Policy, scope: ScopeType) -> Vec<Name> {
             .collect(),
         ScopeType::Model => agents
             .filter_map(|(_, contract)| contract.model.clone())
+            .chain(policy.config.models.keys().cloned())
             .collect::<std::collections::BTreeSet<_>>()
             .into_iter()
             .collect(),
-        ScopeType::Upstream => policy.config.upstreams.keys().cloned().collect(),
+        ScopeType::Upstream => {
+            policy.config.upstreams.keys().chain(policy.config.providers.keys()).cloned().collect()
+        }
         ScopeType::Tool => tools.map(|tool| tool.name.clone()).collect(),
         ScopeType::Action => {
             tools.flat_map(|tool| tool.actions()).map(|action| action.name.clone()).collect()

@@ -56,6 +56,10 @@ pub(super) async fn call(
     } else {
         let mut call = CallRequest::new(operation, name.to_owned(), arguments.to_owned());
         call.handle = client.session.map(|session| session.handle(request.id));
+        call.trace = caller.span(|| {
+            let in_meta = params.meta.traceparent.and_then(ambit_mcp::string);
+            in_meta.or_else(|| crate::http::traceparent(request.headers).map(Into::into))
+        });
         call.capabilities = client.capabilities;
         call.progress = client.reads_events && params.meta.progress_token.is_some();
         call.disconnect_cancels = client.era() == Era::Modern;

@@ -50,7 +50,9 @@ impl Audience<'_> {
         if decision.reason == Some(Reason::NotGranted) {
             // It must read the same whether or not the thing exists.
             let (code, text) = match self.operation {
-                Operation::Tool => (code::INVALID_PARAMS, "Unknown tool. Use a listed one."),
+                Operation::Tool | Operation::Model => {
+                    (code::INVALID_PARAMS, "Unknown tool. Use a listed one.")
+                }
                 Operation::Resource => (self.resource_not_found(), "Resource not found."),
                 Operation::Prompt => (code::INVALID_PARAMS, "Unknown prompt. Use a listed one."),
             };

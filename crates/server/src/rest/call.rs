@@ -55,8 +55,12 @@ pub(super) async fn make_call(
     request: Request,
 ) -> Result<Response, Refusal> {
     let caller = door.runtime.identify_cached(guard::token(request.headers())?).await?;
+    let trace = caller.span(|| crate::http::traceparent(request.headers()));
     match read(request, door.max_request_bytes).await {
-        Ok(call) => Ok(written(decide(&caller, call).await?)),
+        Ok(mut call) => {
+            call.trace = trace;
+            Ok(written(decide(&caller, call).await?))
+        }
         Err(refusal) => {
             caller.confirm().await?;
             Ok(guard::recorded(&caller, "call", refusal.into_response()).await)

@@ -158,6 +158,20 @@ CREATE TABLE windows (
 );
 CREATE INDEX windows_by_due ON windows (tenant, due) WHERE due IS NOT NULL;
 
+CREATE TABLE meters (
+  tenant BIGINT NOT NULL,
+  name TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+);
+
+CREATE TABLE spending (
+  tenant BIGINT NOT NULL,
+  agent TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, agent)
+);
+
 CREATE TABLE outputs (
   tenant BIGINT NOT NULL,
   output BIGINT NOT NULL,
@@ -347,6 +361,8 @@ CALL isolate('task_sessions');
 CALL isolate('workloads');
 CALL isolate('histories');
 CALL isolate('windows');
+CALL isolate('meters');
+CALL isolate('spending');
 CALL isolate('outputs');
 CALL isolate('plans');
 CALL isolate('open_plans');

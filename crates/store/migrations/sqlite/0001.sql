@@ -159,6 +159,20 @@ CREATE TABLE windows (
 ) STRICT;
 CREATE INDEX windows_by_due ON windows (tenant, due) WHERE due IS NOT NULL;
 
+CREATE TABLE meters (
+  tenant INTEGER NOT NULL,
+  name TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, name)
+) STRICT;
+
+CREATE TABLE spending (
+  tenant INTEGER NOT NULL,
+  agent TEXT NOT NULL,
+  body TEXT NOT NULL,
+  PRIMARY KEY (tenant, agent)
+) STRICT;
+
 CREATE TABLE outputs (
   tenant INTEGER NOT NULL,
   output INTEGER NOT NULL,

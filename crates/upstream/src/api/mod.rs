@@ -76,6 +76,10 @@ impl Api {
             Ok(outgoing) => outgoing,
             Err(why) => return Ok(Reply::NotSent(NotSent::Unfit(why))),
         };
+        if let Some(traceparent) = request.listener.traceparent().and_then(|it| it.try_into().ok())
+        {
+            outgoing.headers_mut().insert("traceparent", traceparent);
+        }
         let mut token = None;
         if let Some(oauth) = &self.oauth {
             let bearer = oauth.token(&self.state).await.map_err(Failure::Unsent)?;

@@ -58,14 +58,32 @@ impl Client {
 
     pub(crate) async fn send(
         &self,
-        mut request: Request,
+        request: Request,
         gate: Gate<'_>,
         state: &LinkState,
+    ) -> Result<(Parts, Body<'_>), Failure> {
+        let unreachable = |error| {
+            // Whatever answers here next may be a different server.
+            state.doubt_tools();
+            state.settings.secrets.fault("it could not be reached", error)
+        };
+        self.send_or(request, gate, &unreachable).await
+    }
+
+    /// `unreachable` says why a connection could not be made, without any secret.
+    pub(crate) async fn send_or(
+        &self,
+        mut request: Request,
+        gate: Gate<'_>,
+        unreachable: &(dyn Fn(std::io::Error) -> Fault + Sync),
     ) -> Result<(Parts, Body<'_>), Failure> {
         loop {
             let (mut connection, reused) = match self.reuse() {
                 Some(connection) => (connection, true),
-                None => (Box::pin(self.connect(state)).await.map_err(Failure::Unsent)?, false),
+                None => (
+                    Box::pin(self.connect()).await.map_err(unreachable).map_err(Failure::Unsent)?,
+                    false,
+                ),
             };
             if !gate() {
                 return Err(Failure::Withdrawn);
@@ -98,20 +116,10 @@ impl Client {
         }
     }
 
-    async fn connect(&self, state: &LinkState) -> Result<Box<Connection>, Fault> {
-        let connecting = async {
-            let stream = tokio::time::timeout(CONNECT_TIMEOUT, self.endpoint.connect()).await??;
-            http1::Builder::new()
-                .writev(false)
-                .handshake(TokioIo::new(stream))
-                .await
-                .map_err(std::io::Error::other)
-        };
-        let (sender, driver) = connecting.await.map_err(|error| {
-            // Whatever answers here next may be a different server.
-            state.doubt_tools();
-            state.settings.secrets.fault("it could not be reached", error)
-        })?;
+    async fn connect(&self) -> std::io::Result<Box<Connection>> {
+        let stream = tokio::time::timeout(CONNECT_TIMEOUT, self.endpoint.connect()).await??;
+        let handshake = http1::Builder::new().writev(false).handshake(TokioIo::new(stream));
+        let (sender, driver) = handshake.await.map_err(std::io::Error::other)?;
         Ok(Box::new(Connection { sender, driver: Some(driver), body: None }))
     }
 }

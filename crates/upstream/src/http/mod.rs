@@ -9,7 +9,7 @@ mod provider;
 mod session;
 
 pub(crate) use attend::attend;
-pub(crate) use client::{Client, Request};
+pub(crate) use client::{Body, Client, Request};
 pub(crate) use endpoint::Endpoint;
 pub use endpoint::tls_connector;
 pub(crate) use inbox::Inbox;

@@ -83,6 +83,7 @@ impl Task {
             active_at: now,
             calls: 0,
             calls_allowed: 0,
+            spend_allowed: Default::default(),
             garbled: 0,
             children: Vec::new(),
             packet: None,
