@@ -40,6 +40,27 @@ pub struct Classified {
     pub paths: Vec<String>,
     /// Every program that it starts, wrappers included, sorted.
     pub programs: Vec<String>,
+    /// Each `host:port` that it names as a web address, sorted.
+    pub addresses: Vec<String>,
+}
+
+impl Classified {
+    pub fn not_understood(why: &str) -> Self {
+        let strictest = Some((Effect::NotUnderstood, why.into()));
+        Findings { strictest, ..Findings::default() }.finish()
+    }
+}
+
+/// Several things done in one call. None at all is not understood, rather than harmless.
+impl FromIterator<Self> for Classified {
+    fn from_iter<I: IntoIterator<Item = Self>>(parts: I) -> Self {
+        let mut findings = Findings::default();
+        parts.into_iter().for_each(|part| findings.absorb(part));
+        if findings.strictest.is_none() {
+            return Self::not_understood("it does not say what it acts on");
+        }
+        findings.finish()
+    }
 }
 
 #[derive(Default)]
@@ -47,6 +68,7 @@ pub(crate) struct Findings {
     strictest: Option<(Effect, String)>,
     pub paths: BTreeSet<String>,
     pub programs: BTreeSet<String>,
+    pub addresses: BTreeSet<String>,
 }
 
 impl Findings {
@@ -65,6 +87,9 @@ impl Findings {
     }
 
     pub fn absorb(&mut self, other: Classified) {
+        self.paths.extend(other.paths);
+        self.programs.extend(other.programs);
+        self.addresses.extend(other.addresses);
         if self.strictest.as_ref().is_none_or(|(strictest, _)| other.effect > *strictest) {
             self.strictest = Some((other.effect, other.why));
         }
@@ -77,6 +102,7 @@ impl Findings {
             why,
             paths: self.paths.into_iter().collect(),
             programs: self.programs.into_iter().collect(),
+            addresses: self.addresses.into_iter().collect(),
         }
     }
 }

@@ -9,6 +9,6 @@ mod shell;
 mod sql;
 
 pub use effect::{Classified, Effect};
-pub use place::{Place, file_edit, file_read, normalise};
+pub use place::{Access, Place, file, normalise};
 pub use shell::shell;
 pub use sql::sql;

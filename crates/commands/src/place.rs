@@ -1,7 +1,8 @@
 //! Where a path lies, and what it means to read or write there.
 
-use crate::Effect;
+use crate::effect::Findings;
 use crate::lists::{list, listed};
+use crate::{Classified, Effect};
 
 /// Absolute paths with `/` as the separator.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,21 +20,32 @@ pub fn normalise(path: &str, place: &Place) -> Option<String> {
     resolve(path, Some(&place.cwd), &place.home)
 }
 
-/// The effect of writing one file, as a coding agent's own edit tools do.
-pub fn file_edit(path: &str, place: &Place) -> Effect {
-    judge_file(path, place, |zones, path| zones.write(path).0)
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// Reading one file, or searching one folder.
+    Read,
+    Edit,
+    Delete,
 }
 
-/// The effect of reading one file or searching one folder.
-pub fn file_read(path: &str, place: &Place) -> Effect {
-    judge_file(path, place, |zones, path| zones.read(path).0)
-}
-
-fn judge_file(path: &str, place: &Place, judge: impl Fn(&Zones, &str) -> Effect) -> Effect {
-    match (Zones::of(place), normalise(path, place)) {
-        (Some(zones), Some(path)) => judge(&zones, &path),
-        _ => Effect::NotUnderstood,
+/// What a tool does that is given a path, as a coding agent's own file tools are.
+pub fn file(access: Access, path: &str, place: &Place) -> Classified {
+    // Some tools trim a path, or decode it as a URL, and would then act on another.
+    let is_literal = path == path.trim() && !listed("encoded-paths", path);
+    let mut findings = Findings::default();
+    match (Zones::of(place), normalise(path, place).filter(|_| is_literal)) {
+        (Some(zones), Some(path)) => {
+            let (effect, reason) = match access {
+                Access::Read => zones.read(&path),
+                Access::Edit => zones.write(&path),
+                Access::Delete => zones.remove(&path, false),
+            };
+            findings.explain(effect, &path, reason);
+            findings.paths.insert(path);
+        }
+        _ => findings.refuse(path, "is not a path that can be placed"),
     }
+    findings.finish()
 }
 
 pub(crate) fn resolve(path: &str, cwd: Option<&str>, home: &str) -> Option<String> {
@@ -132,7 +144,11 @@ impl Zones {
     }
 
     pub fn write(&self, path: &str) -> (Effect, &'static str) {
-        if !self.in_project(path) {
+        if self.is_scratch(path) {
+            (Effect::Edit, "is a temporary file")
+        } else if self.clients_own(path).is_some_and(|kind| kind != "tool-results") {
+            (Effect::Edit, "is one of the agent's notes")
+        } else if !self.in_project(path) {
             (Effect::Irreversible, "is written outside the project")
         } else if self.is_protected(path) {
             (Effect::Irreversible, "holds history, hooks or settings that govern the agent")
@@ -145,8 +161,33 @@ impl Zones {
         }
     }
 
+    pub fn remove(&self, path: &str, is_pattern: bool) -> (Effect, &'static str) {
+        let is_leftover = self.in_project(path)
+            && self.write(path).0 == Effect::Edit
+            && listed("leftover-files", path);
+        if is_leftover || (self.is_scratch(path) && !is_pattern) {
+            (Effect::Edit, "is a temporary file")
+        } else {
+            (Effect::Irreversible, "loses its content")
+        }
+    }
+
+    /// Claude Code keeps its plans, its notes and long results in the home folder.
+    fn clients_own<'p>(&self, path: &'p str) -> Option<&'p str> {
+        let parts: Vec<_> = beneath(path, &self.home)?.split('/').collect();
+        match parts[..] {
+            _ if path.contains(GLOB) => None,
+            [".claude", kind @ "plans", name]
+            | [".claude", "projects", _, kind @ "memory", name] => {
+                name.ends_with(".md").then_some(kind)
+            }
+            [".claude", "projects", _, _, kind @ "tool-results", _] => Some(kind),
+            _ => None,
+        }
+    }
+
     pub fn read(&self, path: &str) -> (Effect, &'static str) {
-        if self.in_project(path) || self.is_public(path) {
+        if self.in_project(path) || self.is_public(path) || self.clients_own(path).is_some() {
             (Effect::Read, "is only read")
         } else {
             (Effect::NotUnderstood, "is outside the project and may hold secrets")

@@ -34,13 +34,13 @@ impl Walk {
                 Ok(())
             }
             "printf" => match words.first() {
-                Some(format) if format.text.is_empty() => {
-                    return Some(Ok(Output::Text(Word::default())));
+                Some(format) if format.text.replace("\\n", "").is_empty() => {
+                    return Some(Ok(Output::Text(Word::exactly(format.text.replace("\\n", "\n")))));
                 }
                 Some(format)
                     if !format.text.starts_with(HOLE) && !format.text.starts_with("-v") =>
                 {
-                    Ok(())
+                    return Some(Ok(Output::Text(Word::unknown())));
                 }
                 _ => Err(DYNAMIC),
             },
@@ -118,7 +118,7 @@ fn echo(words: &[Word]) -> Output {
     // Flags and escapes differ between shells.
     if words.iter().any(|word| word.text.starts_with('-') || word.text.contains('\\')) {
         let prints_nothing = words.iter().all(|word| matches!(word.text.as_str(), "-n" | ""));
-        return if prints_nothing { Output::Text(Word::default()) } else { Output::Unknown };
+        return Output::Text(if prints_nothing { Word::default() } else { Word::unknown() });
     }
     let texts: Vec<_> = words.iter().map(|word| word.text.as_str()).collect();
     let is_pattern = words.iter().any(|word| word.is_pattern);

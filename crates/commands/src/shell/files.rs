@@ -54,7 +54,7 @@ impl Walk {
 
     pub(super) fn write(&mut self, word: &Word) {
         if !is_stream(word) {
-            self.touch(word, write);
+            self.touch(word, Zones::write);
         }
     }
 
@@ -63,13 +63,22 @@ impl Walk {
         if is_stream(target) || sources.iter().any(|source| is_stream(source)) {
             return self.findings.explain(Effect::Irreversible, &target.text, "discards content");
         }
+        let kind = |word: &Word| word.text.rsplit_once('.').map(|(_, kind)| kind.to_owned());
+        let is_other_kind = |source: &&Word| {
+            kind(source) != kind(target)
+                && !listed("code-files", &source.text)
+                && !listed("spare-copies", &source.text)
+        };
+        if sources.iter().any(is_other_kind) {
+            self.overwrite(target);
+        }
         self.touch(target, |zones, path| {
             let inside = sources.iter().filter_map(|source| {
                 let name = source.text.trim_end_matches('/').rsplit('/').next()?;
                 let inner = resolve(&format!("./{name}"), Some(path), &zones.home);
-                Some(inner.map_or((Effect::NotUnderstood, DYNAMIC), |inner| write(zones, &inner)))
+                Some(inner.map_or((Effect::NotUnderstood, DYNAMIC), |inner| zones.write(&inner)))
             });
-            let itself = (path != zones.project && path != "/tmp").then(|| write(zones, path));
+            let itself = (path != zones.project && path != "/tmp").then(|| zones.write(path));
             inside.chain(itself).max().unwrap_or((Effect::NotUnderstood, DYNAMIC))
         });
     }
@@ -82,14 +91,17 @@ impl Walk {
     }
 
     pub(super) fn remove(&mut self, word: &Word) {
-        self.touch(word, |zones, path| {
-            let is_leftover = zones.write(path).0 == Effect::Edit && listed("leftover-files", path);
-            if is_leftover || (zones.is_scratch(path) && !word.is_pattern) {
-                (Effect::Edit, "is a temporary file")
-            } else {
-                (Effect::Irreversible, "loses its content")
-            }
-        });
+        self.touch(word, |zones, path| zones.remove(path, word.is_pattern));
+    }
+
+    /// Whether the file exists cannot be seen, and what people write is seldom replaced with a program's output.
+    pub(super) fn overwrite(&mut self, word: &Word) {
+        if listed("code-files", &word.text) || listed("written-files", &word.text) {
+            self.touch(word, |zones, path| match zones.is_scratch(path) {
+                true => (Effect::Edit, "is a temporary file"),
+                false => (Effect::NotUnderstood, "may exist, and would be replaced whole"),
+            });
+        }
     }
 
     /// Emptying a file loses as much as deleting it.
@@ -137,8 +149,4 @@ pub fn without_extras(package: &str) -> &str {
 
 fn is_stream(word: &Word) -> bool {
     matches!(word.text.as_str(), "/dev/null" | "/dev/stdin" | "/dev/stdout" | "/dev/stderr")
-}
-
-fn write(zones: &Zones, path: &str) -> Judgement {
-    if zones.is_scratch(path) { (Effect::Edit, "is a temporary file") } else { zones.write(path) }
 }

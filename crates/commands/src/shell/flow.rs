@@ -132,6 +132,7 @@ impl Walk {
         if !redirected.arguments.is_empty() {
             return Err(UNPARSED);
         }
+        redirected.replaced.iter().for_each(|file| self.overwrite(file));
         match link.node.kind() {
             "subshell" => drop(self.subshell(|walk| walk.sequence(source, &children))),
             "compound_statement" if source.of(link.node).starts_with('{') => {

@@ -15,8 +15,9 @@ pub enum Output {
 }
 
 impl Output {
-    pub fn is_empty(&self) -> bool {
-        matches!(self, Self::Text(word) if word.text.is_empty())
+    /// Whether a file that is given it holds next to nothing.
+    pub fn is_blank(&self) -> bool {
+        matches!(self, Self::Text(word) if matches!(word.text.trim(), "" | "{}" | "[]" | "null"))
     }
 
     pub fn into_word(self) -> Word {

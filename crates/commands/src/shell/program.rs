@@ -164,6 +164,7 @@ impl Walk {
             return self.program(name, rest, input).map(drop);
         }
         self.task_name(&script.text);
+        self.script_name(&script.text);
         rest.iter().for_each(|word| self.task(word));
         Ok(())
     }

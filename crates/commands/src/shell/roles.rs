@@ -16,6 +16,15 @@ fn authority(address: &str) -> &str {
     authority.rsplit('@').next().unwrap_or_default()
 }
 
+/// In one spelling, so that a rule can compare it.
+pub fn host_and_port(address: &str) -> String {
+    let authority = authority(address).to_ascii_lowercase();
+    match authority.rsplit_once(':').map(|(host, port)| (host, port.parse::<u16>())) {
+        Some((host, Ok(port))) => format!("{host}:{port}"),
+        _ => format!("{authority}:{}", if address.starts_with("https:") { 443 } else { 80 }),
+    }
+}
+
 fn is_loopback(address: &str) -> bool {
     let authority = authority(address);
     let host = match authority.rsplit_once(':') {
@@ -43,8 +52,14 @@ impl Walk {
                 Err(reason) => self.findings.refuse(shown, reason),
             }
         }
-        if call.name == "tee" && call.flags.is_empty() && input.is_empty() {
-            call.values(&[Role::Write]).for_each(|file| self.empty(file));
+        let replaces = call.name == "tee" && call.flags.is_empty();
+        let reads_nothing = call.values(&[Role::Read]).any(|file| file.text == "/dev/null");
+        for file in call.values(&[Role::Write]) {
+            if reads_nothing || replaces && input.is_blank() {
+                self.empty(file);
+            } else if replaces && !matches!(input, Output::Text(_)) {
+                self.overwrite(file);
+            }
         }
         let given = |roles: &[Role]| call.values(roles).next().is_some();
         let lacks = |role: Role| call.expects.contains(&role) && !given(&[role]);
@@ -85,6 +100,7 @@ impl Walk {
             }
             Role::Argument => self.argument(word),
             Role::Task => self.task(word),
+            Role::Job => self.job(word),
             Role::Shell => {
                 let script = word.exact()?;
                 self.subshell(|walk| {
@@ -102,6 +118,9 @@ impl Walk {
             }
             Role::Sed => return only_if(scripts::sed_is_plain(word.exact()?), scripts::NOT_PLAIN),
             Role::Awk => return only_if(scripts::awk_is_plain(word.exact()?), scripts::NOT_PLAIN),
+            Role::Jq if call.effect == Effect::Edit && !scripts::jq_keeps_the_rest(text) => {
+                return Ok(Effect::Irreversible);
+            }
             Role::Jq => {
                 return only_if(!word.has_hole() && scripts::jq_is_plain(text), scripts::NOT_PLAIN);
             }
@@ -116,6 +135,7 @@ impl Walk {
             }
             Role::Url if word.has_hole() => return Err(DYNAMIC),
             Role::Url => {
+                self.findings.addresses.insert(host_and_port(text));
                 let is_web = text.starts_with("http://") || text.starts_with("https://");
                 only_if(is_web || !text.contains(":/"), "is not a web address")?;
                 // Some local services act on a plain request.

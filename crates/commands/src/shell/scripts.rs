@@ -20,12 +20,46 @@ pub fn jq_is_plain(filter: &str) -> bool {
     })
 }
 
+/// Rewriting a file with a filter that only selects, or that sets the root, drops the rest of it.
+pub fn jq_keeps_the_rest(filter: &str) -> bool {
+    filter.replace("|=", "=").split('|').all(|step| {
+        let step = step.replace(' ', "");
+        let place = step.strip_prefix("del(").or_else(|| Some(step.split_once('=')?.0));
+        place.is_some_and(|place| place.starts_with('.') && place.contains(char::is_alphanumeric))
+    })
+}
+
+/// Whether it drops every line, or all but some, rather than lines that it names.
 pub fn sed_empties(script: &str) -> bool {
-    let script = script.replace(' ', "");
-    matches!(
-        script.trim_end_matches([';', 'g']),
-        "d" | "1,$d" | "/.*/d" | "/^/d" | "/./d" | "s/.*//" | "Q"
-    )
+    let is_everything = |regex: &str| {
+        let one = regex.trim_start_matches('^').trim_end_matches(['$', '*', '+', '\\']);
+        let is_letters = one.starts_with('[') && one.ends_with(']') && one.contains("a-z");
+        is_letters || matches!(one, "." | "\\w" | "\\S" | "[[:alpha:]]" | "[[:alnum:]]")
+    };
+    script.replace(' ', "").split([';', '\n']).any(|command| {
+        let replaces_lines = command.strip_prefix('s').is_some_and(|rest| {
+            let mut parts = rest.split(rest.chars().next().unwrap_or('/')).skip(1);
+            parts.next().is_some_and(is_everything)
+                && parts.next().is_some_and(|new| !new.contains('&'))
+        });
+        let deletes = command.strip_suffix('d').is_some_and(|lines| {
+            matches!(lines, "" | "/^/" | "/$/")
+                || lines.ends_with('!')
+                || lines.ends_with(",$")
+                || is_long_range(lines)
+                || is_everything(lines.trim_matches('/'))
+        });
+        let quits = command
+            .strip_suffix(['q', 'Q'])
+            .is_some_and(|line| line.ends_with('/') || line.bytes().all(|b| b.is_ascii_digit()));
+        replaces_lines || deletes || quits
+    })
+}
+
+fn is_long_range(lines: &str) -> bool {
+    const MOST_LINES: u64 = 200;
+    let ends = lines.split_once(',').map(|(from, to)| (from.parse::<u64>(), to.parse::<u64>()));
+    matches!(ends, Some((Ok(from), Ok(to))) if to.saturating_sub(from) > MOST_LINES)
 }
 
 pub fn sed_is_plain(script: &str) -> bool {

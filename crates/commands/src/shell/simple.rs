@@ -46,10 +46,12 @@ impl Walk {
         for file in &redirected.replaced {
             // The shell empties the file before anything in the pipeline can read it.
             let paths = self.locate(file);
-            if output.is_empty()
+            if output.is_blank()
                 || paths.iter().flatten().any(|path| self.being_read.contains(path))
             {
                 self.empty(file);
+            } else if !matches!(output, Output::Text(_)) {
+                self.overwrite(file);
             }
         }
         Ok(if redirected.diverts_output { Output::Unknown } else { output })

@@ -25,6 +25,8 @@ pub enum Role {
     Argument,
     /// Like an argument, and its name is read for signs of danger.
     Task,
+    /// The name of one of the project's tasks, which must be that of everyday work.
+    Job,
     /// Project code to run. The words after it are its own.
     Script,
     Module,
@@ -170,6 +172,7 @@ fn role(name: &str) -> Option<Role> {
         "folder" => Role::Folder,
         "arg" => Role::Argument,
         "task" => Role::Task,
+        "job" => Role::Job,
         "script" => Role::Script,
         "code" => Role::Code,
         "module" => Role::Module,

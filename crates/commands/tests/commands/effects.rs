@@ -1,5 +1,5 @@
 use ambit_commands::Effect::*;
-use ambit_commands::{Effect, Place, file_edit, file_read, normalise, shell, sql};
+use ambit_commands::{Access, Classified, Effect, Place, file, normalise, shell, sql};
 
 use crate::place;
 
@@ -183,15 +183,16 @@ fn paths_are_normalised_or_refused() {
 #[test]
 fn only_ordinary_project_files_are_edits() {
     assert_effects(
-        |path| file_edit(path, &place()),
+        |path| file(Access::Edit, path, &place()).effect,
         &[
             (Edit, &["src/a.rs", ".gitignore", ".github/workflows/ci.yml", "app/[id]/page.tsx"]),
-            (NotUnderstood, &["", "."]),
+            (Edit, &["/tmp/a", "~/.claude/plans/a.md"]),
+            (NotUnderstood, &["", ".", " /etc/hosts", "file:///etc/hosts", "%2E%2E/a"]),
             (
                 Irreversible,
                 &[
                     "../shop2/a",
-                    "/tmp/a",
+                    "~/.claude/settings.json",
                     "~/.bashrc",
                     ".git/hooks/pre-commit",
                     "a/../.GIT/config",
@@ -211,7 +212,21 @@ fn only_ordinary_project_files_are_edits() {
 #[test]
 fn a_project_at_home_does_not_take_in_the_keys() {
     let at_home = Place { project: "/home/dev".into(), ..place() };
-    assert_eq!(file_read("a.txt", &at_home), Read);
-    assert_eq!(file_read("~/.ssh/id_rsa", &at_home), NotUnderstood);
-    assert_eq!(file_edit("~/.bashrc", &at_home), Irreversible);
+    assert_eq!(file(Access::Read, "a.txt", &at_home).effect, Read);
+    assert_eq!(file(Access::Read, "~/.ssh/id_rsa", &at_home).effect, NotUnderstood);
+    assert_eq!(file(Access::Edit, "~/.bashrc", &at_home).effect, Irreversible);
+}
+
+#[test]
+fn several_files_take_the_strictest_effect_and_none_is_not_understood() {
+    let parts = [(Access::Edit, "a.rs"), (Access::Delete, "b.rs"), (Access::Delete, "c.orig")];
+    let found: Classified = parts.iter().map(|(it, path)| file(*it, path, &place())).collect();
+    assert_eq!((found.effect, found.paths.len()), (Irreversible, 3));
+    assert_eq!(Classified::from_iter([]).effect, NotUnderstood);
+}
+
+#[test]
+fn an_address_has_one_spelling() {
+    let found = shell("P=07420; curl -s LOCALHOST:$P/v1 https://me@example.com/a:1", &place());
+    assert_eq!(found.addresses, ["example.com:443", "localhost:7420"]);
 }
