@@ -159,6 +159,10 @@ impl Server {
         (url.path() == "/").then(|| Self { has_tls, host: host.to_owned(), port })
     }
 
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
     pub fn is_local(&self) -> bool {
         ambit_server::is_loopback(&self.host)
     }

@@ -24,6 +24,7 @@ const AFTER_HELP: &str = "\
 Getting started:
   ambit demo                   see it work on a sample business
   ambit init --from .mcp.json  write a policy for the MCP servers that you already use
+  ambit init --preset coding   write one for a coding agent
   ambit serve                  run it
 
 Exit status: 0 success, 1 a refusal or failed check, 2 wrong usage.";
@@ -53,6 +54,9 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    if let Some(ended) = files::coding::hook::if_asked() {
+        return ended;
+    }
     run(Cli::parse()).unwrap_or_else(|error| {
         output::report(&error);
         ExitCode::FAILURE

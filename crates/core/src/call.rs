@@ -50,7 +50,8 @@ pub fn may_become(from: Status, to: Status) -> bool {
             matches!(to, Running | Approved | Denied | Rejected | Expired | Cancelled | Unknown)
         }
         Approved => matches!(to, Running | Denied | Expired | Cancelled | Unknown),
-        Running => matches!(to, Completed | Failed | Denied | Cancelled | Unknown),
+        // `Expired` is for one whose report is optional.
+        Running => matches!(to, Completed | Failed | Denied | Cancelled | Unknown | Expired),
         Unknown => matches!(to, Completed | Failed),
         // A person confirms that nothing happened, which frees its `once` value.
         Failed => to == Failed,

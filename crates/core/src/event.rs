@@ -562,6 +562,9 @@ pub struct Asked {
     /// The caller runs it and reports back, instead of Ambit sending it.
     #[serde(default, skip_serializing_if = "is_false")]
     pub run_by_caller: bool,
+    /// Once it runs, a repeat is a new call; and unreported it ends `expired`, not `unknown`.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub report_optional: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repeat: Option<Key>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -6,6 +6,7 @@ pub mod approval;
 mod arguments;
 pub mod call;
 mod caller;
+mod classify;
 pub mod compare;
 pub mod config;
 pub mod contract;

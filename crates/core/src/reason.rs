@@ -28,7 +28,7 @@ word_list! {
         FleetStopped, AgentPaused, AgentQuarantined, AgentDeclined, Stopped, LedgerUnavailable,
         OutputNotAccepted, OutputOutdated, LowConfidence, Unwatched, SteppedIn, Preflight, PlanStopped,
         UnboundedCost, PromptChanged, ProviderError,
-        NotSent, ToolError, ResultTooLarge, NoReply, Interrupted, Erased,
+        NotSent, ToolError, ResultTooLarge, NoReply, NotReported, Interrupted, Erased,
     }
 }
 
@@ -79,6 +79,7 @@ impl Reason {
             Self::ResultTooLarge => "the tool ran, but its result is past the size limit",
             Self::NoReply => "the call was sent, and no reply came",
             Self::Erased => "the content of this call was erased before it could run",
+            Self::NotReported => "its caller was let run it, and never said what came of it",
             Self::Interrupted => "Ambit stopped while the call was in flight",
         }
     }

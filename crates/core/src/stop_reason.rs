@@ -60,9 +60,8 @@ impl From<Reason> for StopReason {
             MissingFacts | OutputNotAccepted | LowConfidence => Self::MissingEvidence,
             OutputOutdated => Self::StaleSource,
             BudgetExhausted | LimitReached | UnboundedCost | SessionEnded => Self::BudgetExhausted,
-            NotSent | ToolError | ProviderError | ResultTooLarge | NoReply | DefinitionChanged => {
-                Self::ProviderUnavailable
-            }
+            NotSent | ToolError | ProviderError | ResultTooLarge | NoReply | NotReported
+            | DefinitionChanged => Self::ProviderUnavailable,
             NotGranted | AboveLevel => Self::ProfileUnsupported,
             LedgerUnavailable | Interrupted => Self::DeploymentUnsupported,
             _ => Self::PolicyDenied,

@@ -12,7 +12,10 @@ use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item, Table};
 
-use super::clients::{self, Client, Server, variable_name};
+use super::{
+    clients::{self, Client, Server},
+    coding::{settings, token_variable},
+};
 use crate::{
     access::token_server,
     output::{Output, note, safe},
@@ -26,19 +29,28 @@ const PLACEHOLDER: &str = "PASTE_THE_AGENTS_TOKEN_HERE";
 #[derive(clap::Args)]
 pub struct Args {
     /// The agent that the client will act as
-    agent: String,
+    pub agent: String,
     /// Whose config to make
     #[arg(long, value_name = "NAME", ignore_case = true)]
-    client: Client,
+    pub client: Client,
     /// Merge it into the client's file, keeping everything else there
     #[arg(long)]
-    write: bool,
+    pub write: bool,
     /// The client's file, if it is not in the usual place
     #[arg(long)]
-    file: Option<PathBuf>,
+    pub file: Option<PathBuf>,
     /// The policy to look the agent up in [default: ambit.yaml, if there is one]
     #[arg(short, long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Add Ambit's hook, for the client's own tools [default: if the agent has tools with `run_by: hook`]
+    #[arg(long, conflicts_with = "mcp")]
+    hook: bool,
+    /// Add Ambit as an MCP server, even so
+    #[arg(long)]
+    mcp: bool,
+    /// Have the hook read the agent's token from this file, and not from a variable
+    #[arg(long, value_name = "FILE", conflicts_with = "mcp")]
+    pub token_file: Option<PathBuf>,
 }
 
 pub fn run(args: &Args, out: &Output) -> Result<ExitCode> {
@@ -48,10 +60,13 @@ pub fn run(args: &Args, out: &Output) -> Result<ExitCode> {
         let hint = near::hint(agent, agents.keys());
         ensure!(agents.contains_key(agent.as_str()), "there is no `{agent}` under `agents`{hint}");
     }
+    let is_hooked = config.as_ref().is_some_and(|config| settings::has_hooked_tools(config, agent));
+    if args.hook || args.token_file.is_some() || is_hooked && !args.mcp {
+        return settings::run(args, config.as_ref(), out);
+    }
     let files: Vec<_> = args.file.iter().cloned().chain(client.files()).collect();
     let file = files.first().context("this client has no config file")?;
-    // Not AMBIT_TOKEN itself, which would make the person's own commands the agent's.
-    let variable = variable_name(&format!("AMBIT_TOKEN_{agent}"));
+    let variable = token_variable(agent);
     let snippet = merged(args, "", &variable, PLACEHOLDER)?;
     if args.write {
         write(args, file, &variable)?;
@@ -155,7 +170,7 @@ fn merged(args: &Args, text: &str, variable: &str, token: &str) -> Result<String
     Ok(root.to_string())
 }
 
-fn input(value: Value) -> CstInputValue {
+pub(super) fn input(value: Value) -> CstInputValue {
     match value {
         Value::Null => CstInputValue::Null,
         Value::Bool(value) => CstInputValue::Bool(value),

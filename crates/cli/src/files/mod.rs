@@ -2,6 +2,7 @@
 
 mod check;
 mod clients;
+pub mod coding;
 mod connect;
 mod init;
 mod lock;
@@ -23,6 +24,9 @@ pub enum Command {
         /// An MCP client's config, such as .mcp.json. Its servers are started, to list their tools
         #[arg(long, value_name = "FILE")]
         from: Option<PathBuf>,
+        /// Start from a ready-made policy
+        #[arg(long, value_name = "NAME", conflicts_with_all = ["from", "openapi"])]
+        preset: Option<coding::preset::Preset>,
         #[command(flatten)]
         api: init::Api,
         #[command(flatten)]
@@ -43,8 +47,10 @@ pub enum Command {
     Schema,
     /// Print a script that completes commands in a shell
     Completions { shell: clap_complete::Shell },
-    /// Print or write an MCP client's config for the Ambit at AMBIT_URL
+    /// Print or write a client's MCP server or hook for the Ambit at AMBIT_URL
     Connect(connect::Args),
+    /// Serve a coding agent's hook: judge the event on standard input, and block on any error
+    Hook(coding::hook::Args),
     /// Serve a stdio-only MCP client, from AMBIT_URL as AMBIT_TOKEN
     Stdio,
 }
@@ -59,7 +65,9 @@ pub struct PolicyFile {
 impl Command {
     pub async fn run(self, out: &Output) -> Result<ExitCode> {
         match self {
-            Self::Init { from, api, policy } => {
+            Self::Init { preset: Some(_), policy, .. } => coding::preset::run(&policy.config, out),
+            Self::Hook(args) => Ok(tokio::task::spawn_blocking(move || args.run()).await?),
+            Self::Init { from, api, policy, .. } => {
                 init::run(&policy.config, from.as_deref(), &api, out).await
             }
             Self::Lock(policy) => lock::run(&policy.config, out).await,

@@ -170,6 +170,10 @@ pub fn describe(call: &CallView) -> String {
         ("Asked by", Some(format!("{}, {}", call.by, relative(call.asked_at)))),
         ("Task", call.task_id.zip(call.session_id).map(|(task, it)| format!("{task}, in {it}"))),
         ("Lookup", call.lookup.then(|| "Ambit made it, to read a fact.".into())),
+        (
+            "Run by",
+            call.run_by_caller.then(|| "Its caller. Ambit is only told the outcome.".into()),
+        ),
         ("Untrusted", call.untrusted.then(|| UNTRUSTED.into())),
         ("Action", Some(format!("{}{tier}{on}", action(call)))),
         ("Reason", call.reason.map(|reason| reason.to_string())),

@@ -95,7 +95,10 @@ impl ApproveOne {
         match call.status {
             Status::Completed => "Approved. It ran and completed.".into(),
             Status::Held => "Your approval is recorded. It needs someone else's too.".into(),
-            Status::Approved | Status::Running => {
+            Status::Approved => {
+                format!("Approved. {} has ten minutes to ask again and run it.", call.by.name())
+            }
+            Status::Running => {
                 format!("Approved. It is still running; follow it with `{why}`.")
             }
             status @ (Status::Rejected | Status::Expired | Status::Cancelled) => {

@@ -14,6 +14,11 @@ const OWN: u16 = 200;
 const ROUTES: &[(&str, &str, [u16; 3])] = &[
     ("GET /v1/me", "", [OWN, OWN, OWN]),
     ("POST /v1/calls", r#"{"tool":"ungranted"}"#, [OWN, OWN, OWN]),
+    ("POST /v1/permits", r#"{"tool":"ungranted"}"#, [OWN, OWN, OWN]),
+    ("POST /v1/permits/report", r#"{"permit":"CALL","outcome":"failed"}"#, [404, 404, 404]),
+    ("POST /access/v1/evaluation", EVALUATION, [403, 403, 403]),
+    ("POST /access/v1/evaluations", EVALUATION, [403, 403, 403]),
+    ("POST /v1/hooks/{client}", HOOK_EVENT, [OWN, OWN, OWN]),
     ("GET /v1/calls", "", [OWN, OWN, OWN]),
     ("GET /v1/calls/{id}", "", [404, 404, 404]),
     ("GET /v1/calls/{id}/why", "", [403, 403, 404]),
@@ -126,11 +131,18 @@ const ROUTES: &[(&str, &str, [u16; 3])] = &[
     ("GET /v1/ledger/export", "", [403, 403, OWN]),
 ];
 /// These need no token.
-const PUBLIC: &[&str] = &["GET /healthz", "GET /readyz", "GET /.well-known/jwks.json"];
+const PUBLIC: &[&str] = &[
+    "GET /healthz",
+    "GET /readyz",
+    "GET /.well-known/jwks.json",
+    "GET /.well-known/authzen-configuration",
+];
 
 const REASON: &str = r#"{"reason":"r"}"#;
 const PLAN: &str = r#"{"intent":"confidential","steps":[{"kind":"reason","summary":"s"}]}"#;
 const RULING: &str = r#"{"system":"s","matter":"source_owner","allowed":false,"reason":"r"}"#;
+const EVALUATION: &str = r#"{"subject":{"type":"agent","id":"private"},"action":{"name":"note"},"resource":{"type":"t","id":"1"}}"#;
+const HOOK_EVENT: &str = r#"{"hook_event_name":"PreToolUse","tool_name":"T","tool_input":{}}"#;
 const REVIEW: &str = r#"{"reviewOutcome":"rejected","reason":"harmful"}"#;
 const VERIFY: &str = r#"{"approved":false,"findings":"f","evidenceIds":["CALL"]}"#;
 const EVAL: &str = r#"{"agent":"private","agentVersion":"1","actions":["note"],"cases":[{"id":"1","passed":true}]}"#;
@@ -215,6 +227,7 @@ async fn every_route_gives_nothing_to_a_stranger_an_agent_a_person_without_the_r
             .replace("plans/{id}", &plan)
             .replace("{day}", "2027-01-01")
             .replace("{passkey}", "passkey_1")
+            .replace("{client}", "codex?project=/p&home=/h")
             .replace("{target}", "private")
             .replace("{name}", "private");
         assert!(!filled.contains('{'), "give {route} something real to aim at");

@@ -179,7 +179,8 @@ fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
     let session = seat.id().or(named.filter(|_| ask.lookup));
     let history_name =
         history_name(&ask.principal.actor, session, packet.as_deref().map(|packet| &packet.labels));
-    let repeat = ask.repeat.filter(|_| ask.judged.judgement.target.is_effect());
+    let is_effect = ask.judged.judgement.target.is_effect();
+    let repeat = ask.repeat.filter(|_| is_effect || ask.node.is_none());
     let claim = repeat.map(|key| rows.repeat(key)).transpose()?.flatten();
     if let Some((_, earlier)) = claimant(rows, claim)? {
         // It may be another session's call, whose result this one is about to read.
@@ -202,7 +203,7 @@ fn decide_on(rows: &mut dyn Rows, mut ask: Ask) -> Step<Admission> {
         }
         return Ok(denied);
     }
-    let (untrusted, is_effect, now) = (history.untrusted, repeat.is_some(), rows.now());
+    let (untrusted, now) = (history.untrusted, rows.now());
     if let Some(key) = ask.repeat.filter(|_| agent.is_some() && (is_effect || packet.is_some()))
         && spend::change_history(rows, &history_name, |history| {
             history.is_runaway(key, is_effect, now)
@@ -249,6 +250,9 @@ fn join(rows: &mut dyn Rows, earlier: Call, ask: &Ask) -> Step<Admission> {
         return Ok(Admission::Joined(earlier));
     }
     let claimed = decide::release(rows, earlier, &ask.judged, Status::Running, None, None)?;
+    if let Some(repeat) = claimed.asked.repeat.filter(|_| claimed.asked.report_optional) {
+        rows.put_repeat(repeat, None)?;
+    }
     Ok(if claimed.status == Status::Running {
         Admission::Run(claimed)
     } else {
@@ -283,6 +287,8 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
         untrusted,
         definition: judgement.definition,
     });
+    let report_optional = judgement.is_report_optional();
+    let is_joinable = if report_optional { !runs } else { judgement.target.is_effect() };
     let asked = Arc::new(Asked {
         call: CallId::new(seq, ask.random),
         by: ask.principal.actor,
@@ -299,9 +305,10 @@ fn open(rows: &mut dyn Rows, ask: Ask, decision: Decision) -> Step<Admission> {
         hold,
         node: ask.node.filter(|_| runs),
         run_by_caller: ask.node.is_none(),
-        repeat: ask.repeat.filter(|_| lives && judgement.target.is_effect()),
+        report_optional: report_optional && lives,
+        repeat: ask.repeat.filter(|_| lives && is_joinable),
         once: once.filter(|_| lives),
-        handle: ask.handle.filter(|_| runs),
+        handle: ask.handle.filter(|_| runs || lives && ask.node.is_none()),
         target: judgement.target.clone(),
         task: packet.as_ref().map(|packet| Arc::new(packet.labels.clone())),
         lookup: ask.lookup,

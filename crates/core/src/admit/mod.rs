@@ -19,6 +19,7 @@ mod people;
 pub mod plan;
 mod progress;
 mod rehearse;
+mod report;
 mod review;
 mod rows;
 mod sample;
@@ -43,6 +44,7 @@ pub use output::{Finding, NewOutput, current_output, make_output, verifier_for, 
 pub use people::*;
 pub use progress::*;
 pub use rehearse::rehearse;
+pub use report::report_outcome;
 pub use review::{Reviewing, give_feedback, review};
 pub use rows::{ActiveStop, Claim, Form, Rows, Session, Token, Unavailable};
 pub use settle::{abandon, answer, deliver, expire, forget, interrupt, lost, question, settle};

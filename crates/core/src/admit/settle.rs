@@ -73,6 +73,9 @@ pub(super) fn end_if_due(rows: &mut dyn Rows, call: Call) -> Step<Call> {
         return Ok(call);
     }
     let ended = match call.status {
+        Status::Running if call.asked.report_optional => {
+            Ended::new(call.id(), Status::Expired, Reason::NotReported.into())
+        }
         Status::Running => lost(&call, Reason::NoReply.into()),
         _ => Ended::new(call.id(), Status::Expired, Cause::default()),
     };

@@ -60,6 +60,10 @@ fn compare_tool(found: &mut Differences, tool: &str, old: &Tool, new: &Tool) {
     // Approvers and proof are compared as they come out, defaults and roles included.
     let ToolConfig {
         tier,
+        run_by,
+        classify,
+        // It is part of the definition.
+        schema: _,
         actions,
         approvals,
         once,
@@ -79,6 +83,13 @@ fn compare_tool(found: &mut Differences, tool: &str, old: &Tool, new: &Tool) {
     found.changed(&at("upstream"), &old.upstream, &new.upstream, Loosens);
     if old.definition.digest() != new.definition.digest() {
         found.add(Loosens, tool, "has another pinned definition");
+    }
+    for (key, is_same) in
+        [("run_by", old.config.run_by == *run_by), ("classify", old.config.classify == *classify)]
+    {
+        if !is_same {
+            found.add(Loosens, &at(key), "is different");
+        }
     }
     found.stricter_if_more(&at("tier"), &old.config.tier, tier);
     compare_actions(found, &at("actions"), &old.config.actions, actions);

@@ -170,6 +170,15 @@ fn default_timeout() -> Span {
 #[serde(deny_unknown_fields)]
 pub struct ToolConfig {
     pub tier: Tier,
+    /// For a tool with no upstream: who runs it, once Ambit has let them.
+    #[serde(default, deserialize_with = "stated")]
+    pub run_by: Option<super::RunBy>,
+    /// With `run_by`: the JSON Schema of its arguments. Default: any object.
+    #[serde(default, deserialize_with = "stated")]
+    pub schema: Option<serde_json::Value>,
+    /// Tiers each call by what its command, query or paths would do. `tier` is then for what is not understood.
+    #[serde(default, deserialize_with = "stated")]
+    pub classify: Option<super::ClassifyConfig>,
     /// Uses told apart by their arguments. The strictest match replaces the tool's tier.
     #[serde(default)]
     pub actions: BTreeMap<Name, ActionConfig>,

@@ -2,6 +2,7 @@
 
 mod agent;
 mod api;
+mod classify;
 mod destination;
 mod file;
 mod identity;
@@ -16,6 +17,7 @@ mod work;
 
 pub use agent::*;
 pub use api::*;
+pub use classify::*;
 pub use destination::*;
 pub use file::*;
 pub use identity::*;

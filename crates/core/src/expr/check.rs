@@ -13,7 +13,8 @@ use super::{
 };
 use crate::{near, shape::Shape};
 
-const VARIABLES: [&str; 7] = ["args", "facts", "agent", "task", "session", "history", "now"];
+const VARIABLES: [&str; 8] =
+    ["args", "effect", "facts", "agent", "task", "session", "history", "now"];
 const AGENT_FIELDS: [&str; 3] = ["name", "version", "owner"];
 const TASK_FIELDS: [&str; 10] = [
     "id",
@@ -151,6 +152,7 @@ impl<'s> Checker<'s> {
         }
         match name {
             "args" => Known::at(name.into(), Shape::of(self.schema)),
+            "effect" => Known::at(name.into(), Shape::of(&crate::classify::EFFECT_SCHEMA)),
             "agent" | "task" | "session" | "history" => {
                 Known { path: Some(name.into()), ..Known::of("map") }
             }

@@ -8,7 +8,7 @@ use super::{Expression, children};
 use crate::{Name, words::word_list};
 
 word_list! {
-    pub enum Variable { Args, Facts, Agent, Task, Session, History, Now, Result, Item }
+    pub enum Variable { Args, Facts, Agent, Task, Session, History, Now, Result, Item, Effect }
 }
 
 impl Variable {

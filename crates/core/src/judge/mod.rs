@@ -142,6 +142,8 @@ pub struct Judgement {
     /// Admit denies the call unless each is met.
     pub demands: Vec<Demand>,
     pub must_be_watched: bool,
+    /// For a tool that Ambit does not run.
+    pub run_by: Option<crate::config::RunBy>,
     /// If it may be drawn for review once it has run.
     pub seed: Option<Seed>,
     /// It becomes the seed if the call runs alone on a supervised record.
@@ -167,6 +169,27 @@ impl Judgement {
 
     pub fn reason(&self) -> Option<Reason> {
         self.objection.as_ref().map(|objection| objection.reason)
+    }
+
+    /// Whether it may go unreported, since little hangs on whether it ran.
+    pub fn is_report_optional(&self) -> bool {
+        self.run_by.is_some_and(|run_by| match run_by {
+            crate::config::RunBy::Caller => !self.target.is_effect(),
+            crate::config::RunBy::Hook => self.target.tier < Some(Tier::External),
+        })
+    }
+
+    /// Denies a call that came to the wrong door: Ambit cannot run a caller's tool, nor it Ambit's.
+    pub fn require_runner(&mut self, is_caller: bool) {
+        if self.definition.is_some() && self.run_by.is_some() != is_caller {
+            let why = if is_caller {
+                "Ambit runs this tool itself"
+            } else {
+                "its caller runs this tool, with a permit"
+            };
+            self.objection = Some(Objection::denial(Reason::NotGranted).because(why.into()));
+            (self.values, self.lacking) = (None, Vec::new());
+        }
     }
 
     /// Keeps the stricter objection, or among equals the earlier. This is why layers only narrow.

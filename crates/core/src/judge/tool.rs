@@ -35,9 +35,14 @@ pub(super) fn judge(
     judgement.target = tool.target(&tool.plain_action);
     judgement.definition = Some(tool.definition.digest());
     judgement.content = tool.config.content;
+    judgement.run_by = tool.config.run_by;
 
     let arguments = arguments::read(attempt.arguments);
-    if situation.packet.is_some() || tool.actions().any(|action| action.tier > Tier::Read) {
+    // Its caller claims even a held read by repeating it.
+    if situation.packet.is_some()
+        || judgement.run_by.is_some()
+        || tool.actions().any(|action| action.tier > Tier::Read)
+    {
         judgement.values = arguments.as_ref().ok().map(Document::canonical);
     }
     if !is_as_pinned(tool) {
@@ -72,6 +77,12 @@ fn judge_as(
         scope(policy, &tool.reads, Some((arguments, tool.input_schema())), member, situation)
             .map_err(rules::rule_error)
     });
+    let why = match (&tool.classifier, &mut scope) {
+        (Some(classifier), Some(Ok(scope))) => {
+            Some(classifier.apply(scope).map_err(rules::rule_error)?)
+        }
+        _ => None,
+    };
     let action = match &scope {
         Some(scope) if !tool.conditional_actions.is_empty() => {
             rules::action(tool, scope.as_ref().map_err(Objection::clone)?)?
@@ -91,6 +102,9 @@ fn judge_as(
     }
     judgement.terms = Some(tool.terms(judgement.target.tier.unwrap_or(action.tier)));
     judgement.limit_to(policy.ceiling(member), None);
+    if let Some(objection) = judgement.objection.as_mut().filter(|it| it.detail.is_none()) {
+        objection.detail = why;
+    }
     match action.review {
         Some(Mode::Before | Mode::Second) => {
             judgement.narrow(Objection::new(Verdict::Hold, Reason::NeedsApproval));

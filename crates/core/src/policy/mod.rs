@@ -1,6 +1,8 @@
 //! An immutable policy, with every lookup done when it loads.
 
 mod callers;
+mod classified;
+mod declared;
 mod destinations;
 mod facts;
 mod identity;
@@ -96,8 +98,10 @@ impl Policy {
         destinations::check(&config, &mut findings);
         models::check(&config, &mut findings);
         upstreams::check_locked(&config, &lock, &mut findings);
-        let catalog = names::Catalog::new(&config, &lock);
+        let declared = declared::Declared::of(&config, &mut findings);
+        let catalog = declared.added_to(names::Catalog::new(&config, &lock));
         let mut tools = tools::list(&config, &catalog, &mut findings);
+        classified::attach(&config, &mut tools, &mut findings);
         let index: BTreeMap<Name, usize> =
             tools.iter().enumerate().map(|(at, tool)| (tool.name.clone(), at)).collect();
         let listed = names::Listed { catalog: &catalog, index: &index };
@@ -106,6 +110,7 @@ impl Policy {
         facts::attach_limits(&config, &listed, &mut tools, &mut findings);
         let marks = facts::attach_marks(&config, &listed, &mut tools, &mut findings);
         facts::close_reads(&facts, &marks, &mut tools, &mut findings);
+        classified::check_readers(&tools, &mut findings);
         let task_types = tasks::task_types(&config, &listed, &tools, &facts, &mut findings);
         let (people, agents) = callers::register(&config, &listed, &tools, &mut findings);
         let outputs = outputs::types(&config, &facts, &tools, &mut findings);

@@ -45,6 +45,7 @@ pub struct Tool {
     pub config: Arc<ToolConfig>,
     pub rules: Vec<Arc<Rule>>,
     pub(crate) schema: Schema,
+    pub(crate) classifier: Option<crate::classify::Classifier>,
     pub(crate) plain_action: Action,
     pub(crate) conditional_actions: Vec<(Arc<Expression>, Action)>,
     pub(crate) once: Option<Arc<Expression>>,
@@ -90,6 +91,7 @@ impl Tool {
         let lists =
             [self.rules.len(), self.conditional_actions.len(), self.limits.len(), self.marks.len()];
         lists != [0; 4]
+            || self.classifier.is_some()
             || self.once.is_some()
             || self.subject.is_some()
             || self.config.record.is_some()
@@ -205,6 +207,7 @@ impl<'c> Listing<'c> {
         (mine.actions == theirs.actions || tiers(mine).min() >= tiers(theirs).max())
             && self.approvers.iter().all(|name| other.approvers.contains(name))
             && mine.approvals >= theirs.approvals
+            && mine.classify == theirs.classify
             && theirs.data.iter().all(|class| mine.data.contains(class))
             && (theirs.once.is_none() || mine.once == theirs.once)
             && (theirs.subject.is_none() || mine.subject == theirs.subject)
@@ -264,6 +267,7 @@ impl<'c> Listing<'c> {
             config: Arc::clone(&self.config),
             rules: Vec::new(),
             schema,
+            classifier: None,
             plain_action: Action {
                 name: name.clone(),
                 tier: self.config.tier,

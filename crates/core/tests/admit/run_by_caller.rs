@@ -64,3 +64,24 @@ fn an_approved_call_cannot_be_claimed_under_a_stop() {
     assert_eq!(standing(&call_of(claim(&mut world))), (Denied, Some(FleetStopped)));
     assert_eq!(world.get(&call).status, Approved);
 }
+
+#[test]
+fn only_an_unreported_outside_effect_holds_off_a_hook_s_repeats() {
+    let mut world = World::new();
+    let hooked = |world: &mut World, tool| {
+        let by_hook = |ask: &mut ambit_core::admit::Ask| {
+            (ask.node, ask.judged.judgement.run_by) = (None, Some(ambit_core::config::RunBy::Hook));
+        };
+        world.ask_with("support", tool, order(1), by_hook).unwrap()
+    };
+    let note = call_of(hooked(&mut world, "note"));
+    assert!(matches!(hooked(&mut world, "note"), Admission::Run(it) if it.id() != note.id()));
+    let refund = call_of(hooked(&mut world, "refund"));
+    world.approve("omar", &refund).unwrap();
+    assert!(matches!(hooked(&mut world, "refund"), Admission::Run(_)));
+
+    world.pass("10m");
+    assert_eq!(standing(&world.sweep(&note)), (Expired, Some(NotReported)));
+    assert!(matches!(hooked(&mut world, "note"), Admission::Run(_)));
+    assert!(matches!(hooked(&mut world, "refund"), Admission::Joined(it) if it.status == Unknown));
+}

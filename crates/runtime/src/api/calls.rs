@@ -82,6 +82,8 @@ pub struct CallView {
     pub task_id: Option<ambit_core::TaskId>,
     /// For a hold: its session had been given untrusted content before it asked.
     pub untrusted: bool,
+    /// Ambit did not run it, and knows of its outcome only what its caller said.
+    pub run_by_caller: bool,
     /// Ambit made it, to read a fact.
     pub lookup: bool,
     /// The lookups that it was last judged with, and those made after it ran. Never given to an agent.

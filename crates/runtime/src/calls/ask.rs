@@ -28,7 +28,7 @@ impl Caller {
         let mut snapshot = self.tenant.snapshot()?;
         for _ in 0..MOST_JUDGEMENTS {
             let ask = self.judge(&snapshot, &request).await?;
-            if ask.node.is_none() {
+            if ask.node.is_none() && !request.run_by_caller {
                 return Ok(self.unrecorded());
             }
             let judgement = ask.judged.judgement.clone();
@@ -44,6 +44,9 @@ impl Caller {
                 crate::monitoring::decided(&self.runtime, &self.tenant, call, &request);
             }
             match receipt {
+                Receipt::Committed(Ok(Admission::Run(call))) if request.run_by_caller => {
+                    return Ok(Flight::kept(self, call, None));
+                }
                 Receipt::Committed(Ok(Admission::Run(call))) => {
                     let permit = Permit::new(
                         Arc::clone(&self.tenant),

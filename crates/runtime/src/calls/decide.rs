@@ -113,7 +113,8 @@ impl Caller {
             }
             None => None,
         };
-        let request = CallRequest::new(asked.target.operation, stored.name, stored.arguments);
+        let mut request = CallRequest::new(asked.target.operation, stored.name, stored.arguments);
+        request.run_by_caller = asked.run_by_caller;
         Ok((self.acting_for(asked.by.clone(), packet), request))
     }
 

@@ -74,7 +74,7 @@ impl Flight {
         Self { caller, id: Some(id), state: State::Running(running) }
     }
 
-    /// A new call that is held or denied. `detail` is that of the judge's objection.
+    /// A new call that is held or denied, or one for its caller to run. `detail` is that of the judge's objection.
     pub(super) fn kept(caller: Caller, call: Call, detail: Option<String>) -> Self {
         if call.status == Status::Held {
             return Self::following(caller, call.id(), false);
@@ -125,11 +125,22 @@ impl Flight {
     }
 
     /// Answers at once with how a held or joined call stands.
-    pub fn without_lingering(mut self) -> Self {
-        if let State::Following(following) = &mut self.state {
-            following.until = Instant::now();
+    pub fn without_lingering(self) -> Self {
+        self.lingering_at_most(std::time::Duration::ZERO)
+    }
+
+    pub(super) fn lingering_at_most(mut self, patience: std::time::Duration) -> Self {
+        if let State::Following(following) = &mut self.state
+            && let Some(until) = Instant::now().checked_add(patience)
+        {
+            following.until = following.until.min(until);
         }
         self
+    }
+
+    /// Whether this request, and no other, must now run the call. One that follows it never does.
+    pub(super) fn is_callers_to_run(&self) -> bool {
+        matches!(&self.state, State::Answered(Some(it)) if it.0.decision.status == Status::Running)
     }
 
     /// Can be dropped and called again. The last step is an `Answer`.
@@ -214,7 +225,9 @@ impl Following {
                     return Ok(Err(step));
                 }
             };
-            let is_over = !answer.decision.status.is_pending() || caller.runtime.is_draining();
+            // An approved call waits for its caller, so the caller must not wait for it.
+            let is_over = !matches!(answer.decision.status, Status::Held | Status::Running)
+                || caller.runtime.is_draining();
             if is_over
                 || Instant::now() >= self.until
                 || timeout_at(self.until, self.watch.changed()).await.is_err()

@@ -91,9 +91,10 @@ impl Caller {
         now: Time,
     ) -> Result<Ask> {
         let is_as_pinned = |tool: &_| snapshot.is_as_pinned(tool);
-        let judgement = self.in_situation(looked, now, |situation| {
+        let mut judgement = self.in_situation(looked, now, |situation| {
             judge::judge(&snapshot.policy, self.attempt(request), is_as_pinned, situation)
         });
+        judgement.require_runner(request.run_by_caller);
         let mut ask = self.ask_for(snapshot, request, judgement)?;
         ask.judged.evidence = looked.values().flatten().map(|evidence| evidence.call).collect();
         ask.judged.evidence.sort_by_key(|call| call.seq);
@@ -144,7 +145,7 @@ impl Caller {
             principal: self.principal(snapshot),
             content: vault.seal(&[&stored.map_err(Error::setup)?])?,
             random: rand::random(),
-            node: self.runtime.lease.node(),
+            node: self.runtime.lease.node().filter(|_| !request.run_by_caller),
             repeat: judgement.values.take().map(|values| same_call(&values)),
             replay,
             handle: request.handle.as_deref().map(|handle| self.handle_key(handle)),

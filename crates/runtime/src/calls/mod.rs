@@ -10,6 +10,7 @@ mod flight;
 mod judging;
 pub(crate) mod model;
 mod permit;
+mod reported;
 mod simulate;
 mod view;
 mod why;
@@ -24,6 +25,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 pub(crate) use view::Viewer;
 
+#[derive(Clone)]
 pub struct CallRequest {
     pub operation: Operation,
     /// The tool's or prompt's name, or the resource's URI.
@@ -38,6 +40,8 @@ pub struct CallRequest {
     pub progress: bool,
     /// Dropping the flight cancels a running read. An effect is always followed to its outcome.
     pub disconnect_cancels: bool,
+    /// It asks for a permit, and Ambit sends nothing.
+    pub(crate) run_by_caller: bool,
     pub trace: Option<crate::Trace>,
     pub received: std::time::Instant,
     /// For a request to a model, whose `arguments` only describe it.
@@ -57,6 +61,7 @@ impl CallRequest {
             capabilities: Capabilities::default(),
             progress: false,
             disconnect_cancels: false,
+            run_by_caller: false,
             trace: None,
             received: std::time::Instant::now(),
             relay: None,

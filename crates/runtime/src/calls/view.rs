@@ -243,6 +243,7 @@ impl Viewer {
             session_id: asked.session,
             task_id: asked.task.as_ref().map(|task| task.task_id),
             untrusted: asked.hold.as_ref().is_some_and(|hold| hold.untrusted),
+            run_by_caller: asked.run_by_caller,
             lookup: asked.lookup,
             evidence: if for_agent { Vec::new() } else { call.evidence.clone() },
             evidence_after: if for_agent { Vec::new() } else { call.evidence_after.clone() },

@@ -8,7 +8,7 @@ use ambit_runtime::{Code, api::Decision};
 
 use super::wait;
 
-pub(super) fn text(decision: &Decision, can_wait: bool) -> String {
+pub(crate) fn text(decision: &Decision, can_wait: bool) -> String {
     let mut lines = vec![what_happened(decision).to_owned()];
     lines.extend(why(decision).map(|why| format!("Why: {why}")));
     lines.extend(decision.call_id.map(|id| format!("Call id: {id}")));
@@ -41,6 +41,9 @@ pub(super) fn what_happened(decision: &Decision) -> &'static str {
         Status::Denied => "Ambit refused this call, so it did not run.",
         Status::Held => "This call is held for a person to decide. It has not run yet.",
         Status::Approved => "A person has agreed to this call, and it is about to run.",
+        Status::Expired if decision.reason == Some(Reason::NotReported) => {
+            "This call may have run."
+        }
         Status::Rejected | Status::Expired => "This call did not run, and never will.",
         Status::Cancelled => "This call was cancelled.",
         Status::Unknown => "This call was sent, and whether it took effect is not known.",

@@ -26,7 +26,8 @@ pub(super) fn tools(request: &Request<'_>) -> Result<Response> {
     let policy = request.caller.policy();
     let wait = wait::is_offered(request.caller).then_some(Listed::Wait);
     let own = wait.into_iter().chain(own::offered(request.caller).map(Listed::Own));
-    let tools = own.chain(request.caller.shown_tools(&policy).into_iter().map(Listed::Upstream));
+    let shown = request.caller.shown_tools(&policy).into_iter();
+    let tools = own.chain(shown.filter(|tool| tool.config.run_by.is_none()).map(Listed::Upstream));
     page(request, "tools", tools, |out, tool| match tool {
         Listed::Wait => wait::write_definition(out),
         Listed::Own(tool) => tool.write_definition(request.caller, out),

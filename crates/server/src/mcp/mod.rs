@@ -3,7 +3,7 @@
 //! Nothing here has to be in one node's memory. Sessions, cursors and the state of questions are
 //! signed text that the client carries, so any node can take any request.
 
-mod advice;
+pub(crate) mod advice;
 mod call;
 mod changes;
 mod client;

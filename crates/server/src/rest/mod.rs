@@ -8,6 +8,7 @@ mod evidence;
 mod follow_ups;
 mod guard;
 mod health;
+mod hooks;
 mod idempotency;
 mod input;
 mod ledger;
@@ -16,6 +17,7 @@ mod memory;
 mod openapi;
 mod outputs;
 mod people;
+mod permits;
 mod plans;
 mod refusal;
 mod retention;
@@ -85,6 +87,8 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(routes!(health::readiness))
         .routes(routes!(sessions::get_packet_keys))
         .routes(routes!(call::make_call))
+        .merge(permits::routes(guarded))
+        .merge(hooks::routes())
         .routes(guarded("call.list", routes!(calls::list_calls)))
         .routes(guarded("call.read", routes!(calls::get_call)))
         .routes(guarded("call.why", routes!(calls::explain_call)))

@@ -30,7 +30,10 @@ impl Modify for Conventions {
             if let Some(post) = &mut item.post {
                 take_key(post);
             }
-            let group = path.strip_prefix("/v1/").and_then(|rest| rest.split('/').next());
+            let group = path
+                .trim_start_matches("/access")
+                .strip_prefix("/v1/")
+                .and_then(|rest| rest.split('/').next());
             for operation in [&mut item.get, &mut item.post, &mut item.delete].into_iter().flatten()
             {
                 let needs = group.map(|_| SecurityRequirement::new(SCHEME, [""; 0]));

@@ -156,7 +156,7 @@ fn relative(cwd: String, base_dir: &Path) -> Option<String> {
     }
 }
 
-fn person() -> String {
+pub(super) fn person() -> String {
     let user = env::var("USER").or_else(|_| env::var("LOGNAME")).unwrap_or_default();
     let name = user.replace(|c: char| !c.is_alphanumeric() && !"-.@".contains(c), "_");
     if name.is_empty() || name == AGENT { "me".into() } else { name }
