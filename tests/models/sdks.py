@@ -93,7 +93,7 @@ def every_format_works_plain_and_streamed(ambit: Served, _: Provider) -> None:
 
     for client in (gpt, claude):
         assert [model.id for model in client.models.list()] == ["big", "wise"]
-    with raises(openai.PermissionDeniedError, "not_granted"):
+    with raises(openai.PermissionDeniedError, "not granted"):
         chat(model="other", messages=HELLO)
     with raises(anthropic.AuthenticationError, "token"):
         claude.with_options(api_key="wrong").messages.create(**asked)
