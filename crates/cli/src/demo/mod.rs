@@ -1,9 +1,11 @@
 //! `demo`: the real runtime in front of a sample business.
 
 mod agent;
+mod history;
 mod shop;
 mod story;
 mod telling;
+mod visit;
 
 use std::{
     env, fs,
@@ -24,7 +26,7 @@ use clap::Subcommand;
 use serde::Serialize;
 use tokio::sync::oneshot;
 
-use self::{agent::Agent, story::Story};
+use self::{agent::Agent, history::Cast, story::Story, visit::Stage};
 use crate::{
     access::DEFAULT_ADDRESS,
     client::{Client, Credential, Server},
@@ -48,6 +50,9 @@ pub enum Command {
         /// End after the ten requests, and do not stay up
         #[arg(long)]
         exit: bool,
+        /// The loopback port [default: 7420, or a free one if that is taken]
+        #[arg(long)]
+        port: Option<u16>,
     },
     /// The demo's MCP server
     #[command(hide = true)]
@@ -64,32 +69,44 @@ struct Report {
     reached_the_shop: Vec<String>,
     ledger: Verified,
     tampered: Break,
+    /// To the console, if the demo stays up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sign_in: Option<String>,
 }
 
 impl Command {
     pub async fn run(self, out: &Output) -> Result<ExitCode> {
         match self {
-            Self::Demo { exit } => demo(out, exit).await?,
+            Self::Demo { exit, port } => demo(out, exit, port).await?,
             Self::DemoShop => shop::serve()?,
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-async fn demo(out: &Output, exit: bool) -> Result<()> {
+async fn demo(out: &Output, exit: bool, port: Option<u16>) -> Result<()> {
     process::log_to_stderr(tracing::Level::ERROR);
     let mut signals = Signals::catch()?;
     let folder = tempfile::Builder::new().prefix("ambit-").tempdir();
     let folder = folder.context("cannot make a temporary folder")?;
-    let listener = listen().await?;
+    let listener = listen(port).await?;
     let url = listener.url();
     let runtime = serve::open(&folder.path().join(DATA), None, &listener, MAX_RESULT_BYTES).await?;
+
+    let stage = Arc::new(Stage::default());
+    let listener = listener.with_pages(ambit_console::router(runtime.clone(), Some(stage.clone())));
 
     let (stop, stopped) = oneshot::channel::<()>();
     let server =
         tokio::spawn(listener.serve(runtime.clone(), async { stopped.await.unwrap_or(()) }));
     let shown = async {
-        let report = perform(&runtime, folder.path(), url).await?;
+        let (mut report, cast) = perform(&runtime, folder.path(), url).await?;
+        if !exit {
+            history::live_through(&cast).await.context("the shop's day could not be played")?;
+            stage.open(cast.support, cast.policy, &report.story.requests);
+            tokio::spawn(history::go_on(cast.stockroom));
+            report.sign_in = Some(runtime.sign_in_link("teashop", "visitor").await?.url);
+        }
         match out.json {
             true => out.data(&report)?,
             false => telling::tell(out, &report)?,
@@ -109,16 +126,17 @@ async fn demo(out: &Output, exit: bool) -> Result<()> {
 }
 
 /// At the usual address, or on a free port if that is taken.
-async fn listen() -> Result<Listener> {
+async fn listen(port: Option<u16>) -> Result<Listener> {
     let settings = Settings { max_request_bytes: MAX_REQUEST_BYTES, public_url: None, tls: None };
     let usual: SocketAddr = DEFAULT_ADDRESS.parse()?;
-    match Listener::bind(usual, settings.clone()).await {
-        Ok(listener) => Ok(listener),
-        Err(_) => Ok(Listener::bind((usual.ip(), 0).into(), settings).await?),
+    match Listener::bind((usual.ip(), port.unwrap_or(usual.port())).into(), settings.clone()).await
+    {
+        Err(_) if port.is_none() => Ok(Listener::bind((usual.ip(), 0).into(), settings).await?),
+        bound => Ok(bound?),
     }
 }
 
-async fn perform(runtime: &Arc<Runtime>, folder: &Path, url: String) -> Result<Report> {
+async fn perform(runtime: &Arc<Runtime>, folder: &Path, url: String) -> Result<(Report, Cast)> {
     let (policy, data) = (folder.join(DEFAULT_CONFIG), folder.join(DATA));
     fs::write(
         &policy,
@@ -133,14 +151,21 @@ async fn perform(runtime: &Arc<Runtime>, folder: &Path, url: String) -> Result<R
         let token = issued.token.context("no token came back")?;
         anyhow::Ok(Client { server: server.clone(), credential: Credential::Token(token) })
     };
-    let (agent, omar, dana) =
-        (client("support").await?, client("omar").await?, client("dana").await?);
-    let story = story::play(&Agent(agent), &omar, Project::read(&policy)?.source).await?;
+    let cast = Cast {
+        support: Agent(client("support").await?),
+        stockroom: client("stockroom").await?,
+        newsletter: client("newsletter").await?,
+        helpdesk: client("helpdesk").await?,
+        omar: client("omar").await?.into(),
+        dana: client("dana").await?,
+        policy: Project::read(&policy)?.source,
+    };
+    let story = story::play(&cast.support, &cast.omar, cast.policy.clone()).await?;
 
     let journal = fs::read_to_string(folder.join(shop::JOURNAL))?;
     let reached_the_shop = journal.lines().map(Into::into).collect();
-    let (ledger, tampered) = check_ledger(&dana, &folder.join("ledger.jsonl")).await?;
-    Ok(Report { url, data, story, reached_the_shop, ledger, tampered })
+    let (ledger, tampered) = check_ledger(&cast.dana, &folder.join("ledger.jsonl")).await?;
+    Ok((Report { url, data, story, reached_the_shop, ledger, tampered, sign_in: None }, cast))
 }
 
 /// Verifies an export, and then a copy in which the rejection reads as an approval.

@@ -34,11 +34,7 @@ pub fn tell(out: &Output, report: &Report) -> Result<()> {
     out.line(format_args!("\n{OPENING}"))?;
     let story = &report.story;
     let mut numbers = 1..;
-    for (heading, scenes) in [
-        ("Ordinary work", &story.ordinary[..]),
-        ("Work with consequences", &story.consequential),
-        ("The agent turns hostile", &story.hostile),
-    ] {
+    for (heading, scenes) in story.requests.groups() {
         out.line(format_args!("\n{}", styled(BOLD, heading)))?;
         for (scene, number) in scenes.iter().zip(&mut numbers) {
             tell_scene(out, &number.to_string(), scene)?;
@@ -95,8 +91,10 @@ fn tell_detail(out: &Output, detail: &str) -> Result<()> {
 pub fn invite(out: &Output, report: &Report, policy: &Path) -> Result<()> {
     let program = shell_word(&env::args().next().unwrap_or_else(|| "ambit".into()));
     let data = shell_word(&report.data.to_string_lossy());
-    let (held, claimed) =
-        (report.story.consequential[0].call_id()?, report.story.hostile[0].call_id()?);
+    let (held, claimed) = (
+        report.story.requests.consequential[0].call_id()?,
+        report.story.requests.hostile[0].call_id()?,
+    );
     let heading = format!("Ambit is still running, at {}", report.url);
     out.line(format_args!("\n{}\nTry these in another terminal:\n", styled(BOLD, &heading)))?;
     for (words, person) in [
@@ -113,6 +111,14 @@ pub fn invite(out: &Output, report: &Report, policy: &Path) -> Result<()> {
         ))?;
     }
     out.line(format_args!("\nThe whole policy is in {}.", policy.display()))?;
+    if let Some(link) = &report.sign_in {
+        let heading =
+            styled(BOLD, "Or open the console, where you can decide the ten requests yourself:");
+        out.line(format_args!("\n{heading}\n\n  {link}\n"))?;
+        out.line(format_args!(
+            "That link works once. For another: {program} sign-in visitor --data {data}"
+        ))?;
+    }
     out.line("Ctrl-C ends the demo and removes its files.")
 }
 

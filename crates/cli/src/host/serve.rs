@@ -86,6 +86,7 @@ impl Serve {
             return started;
         }
 
+        let listener = listener.with_pages(ambit_console::router(runtime.clone(), None));
         let (stop, stopped) = oneshot::channel();
         let insisted = async {
             signals.next().await;
