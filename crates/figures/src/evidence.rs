@@ -21,6 +21,7 @@ use crate::{
 pub struct Evidence {
     quantities: HashMap<Decimal, Vec<Unit>>,
     dates: HashSet<Date>,
+    ids: HashSet<Decimal>,
     /// Cited as facts of their own. They bind the amounts that name no currency.
     currencies: Vec<Currency>,
 }
@@ -51,6 +52,7 @@ impl Evidence {
     fn supports(&self, reading: &Reading) -> bool {
         match reading {
             Reading::Date(date) => self.dates.contains(date),
+            Reading::Reference(id) => self.ids.contains(id),
             Reading::Quantity(value, stated) => {
                 self.quantities.get(value).into_iter().flatten().any(|&fact| match fact {
                     Unit::Money(None) if !self.currencies.is_empty() => self
@@ -89,6 +91,11 @@ impl Evidence {
         if let Some(number) = Decimal::from_json(text) {
             return self.add_number(number, hint);
         }
+        if hint.meaning == Meaning::Id {
+            // "INV-1284" is also called invoice 1284.
+            let runs = text.split(|c: char| !c.is_ascii_digit()).filter(|run| !run.is_empty());
+            self.ids.extend(runs.map(|run| Decimal::new(run, "")));
+        }
         for figure in find(text) {
             if hint.meaning == Meaning::Id && figure.kind != Kind::Date {
                 continue;
@@ -97,6 +104,7 @@ impl Evidence {
             for reading in figure.readings {
                 match reading {
                     Reading::Date(date) => self.dates.extend(date.mentions()),
+                    Reading::Reference(id) => self.ids.extend([id]),
                     Reading::Quantity(value, Unit::Bare)
                         if is_whole_text && !text.starts_with("00") =>
                     {
@@ -115,6 +123,9 @@ impl Evidence {
     }
 
     fn add_number(&mut self, value: Decimal, hint: Hint) {
+        if hint.meaning == Meaning::Id {
+            self.ids.insert(value.clone());
+        }
         let part = value.integer().and_then(|part| u16::try_from(part).ok());
         self.dates.extend(match hint.meaning {
             Meaning::Day => Some(Date { year: None, month: None, day: part }),

@@ -64,6 +64,8 @@ pub struct Figure {
 enum Reading {
     Quantity(Decimal, Unit),
     Date(Date),
+    /// The number of an invoice or the like, which only that id supports.
+    Reference(Decimal),
 }
 
 /// Every figure in `text`, in order.

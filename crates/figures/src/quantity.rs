@@ -7,7 +7,7 @@ use crate::{
     date::Date,
     decimal::Decimal,
     digits,
-    ordinary::{self, Ordinary},
+    ordinary::{self, Ordinary, prose},
     pattern::{after, before, pattern},
     unit::{self, Mark, Unit},
     words,
@@ -23,17 +23,46 @@ struct Quantity {
     mark: Option<Mark>,
 }
 
+/// Whether a number is a figure, which can turn on whether its sentence has another.
+#[derive(Clone, Copy, PartialEq)]
+enum Standing {
+    Figure,
+    /// It reads as a label or a count, but not in "the wash is 20 and the cut 45".
+    FigureInCompany,
+    /// It reads as a reference, but is all that a sentence about a sum offers.
+    FigureAlone,
+    Ordinary,
+}
+
 pub fn find(text: &str, ordinary: &Ordinary) -> Vec<Figure> {
     let mut quantities = quantities(text);
     share_marks_in_ranges(text, &mut quantities);
+    let standings: Vec<_> = quantities.iter().map(|it| it.standing(text, ordinary)).collect();
+    let firm: Vec<_> = (quantities.iter().zip(&standings))
+        .filter(|(it, standing)| **standing == Standing::Figure && !it.is_measure())
+        .map(|(it, _)| it.number.start)
+        .collect();
+    let has_company = |quantity: &Quantity| {
+        let sentence = prose::sentence(text, &quantity.number);
+        let next = firm.partition_point(|start| *start < sentence.start);
+        firm.get(next).is_some_and(|start| *start < sentence.end)
+    };
     let mut figures = Vec::new();
-    let mut quantities = quantities.into_iter().peekable();
-    while let Some(quantity) = quantities.next() {
-        if !quantity.is_figure(text, ordinary) {
-            continue;
+    let mut quantities = quantities.into_iter().zip(standings).peekable();
+    while let Some((quantity, standing)) = quantities.next() {
+        let mut figure = match standing {
+            Standing::Figure => quantity.figure(text),
+            Standing::FigureInCompany if has_company(&quantity) => quantity.figure(text),
+            Standing::FigureAlone if !has_company(&quantity) => quantity.figure(text),
+            _ => continue,
+        };
+        if prose::may_be_billed(text, &quantity.number) && quantity.span == quantity.number {
+            figure
+                .readings
+                .push(Reading::Reference(Decimal::new(&text[quantity.span.clone()], "")));
         }
-        let mut figure = quantity.figure(text);
-        if let Some(cents) = quantities.next_if(|next| quantity.goes_on_with(next, text)) {
+        if let Some((cents, _)) = quantities.next_if(|(next, _)| quantity.goes_on_with(next, text))
+        {
             figure = sum(figure, &cents.figure(text));
         }
         figures.push(figure);
@@ -96,6 +125,22 @@ impl Quantity {
             (None, None) => (None, number.start..scaled_end),
         };
         Self { number, span, in_words, scale, mark }
+    }
+
+    fn standing(&self, text: &str, ordinary: &Ordinary) -> Standing {
+        let is_bare = !self.in_words && self.span == self.number && self.mark.is_none();
+        match self.is_figure(text, ordinary) {
+            true if is_bare && prose::labels_or_counts(text, &self.number) => {
+                Standing::FigureInCompany
+            }
+            true => Standing::Figure,
+            false if is_bare && prose::may_be_billed(text, &self.number) => Standing::FigureAlone,
+            false => Standing::Ordinary,
+        }
+    }
+
+    fn is_measure(&self) -> bool {
+        self.mark.is_some_and(|mark| matches!(mark.unit, Unit::Measure(_)))
     }
 
     fn is_figure(&self, text: &str, ordinary: &Ordinary) -> bool {

@@ -74,7 +74,8 @@ impl Draft {
 #[test]
 fn no_figure_in_digits_is_missed_and_false_alarms_stay_under_five_percent() {
     let mut batches = BTreeMap::<u8, Score>::new();
-    for line in include_str!("drafts.jsonl").lines() {
+    let table = std::fs::read_to_string("tests/drafts.jsonl").unwrap();
+    for line in table.lines() {
         let draft: Draft = serde_json::from_str(line).unwrap();
         draft.score(batches.entry(draft.batch).or_default());
     }

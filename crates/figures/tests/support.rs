@@ -54,6 +54,7 @@ fn a_fact_supports_its_own_value_and_unit_only() {
         ("x", r#"{"value":5,"unit":"mg"}"#, &["5 mg"], &["5 ml", "$5"]),
         ("x", r#""€5""#, &["5 euros"], &["$5"]),
         ("order_id", "4821", &[], &["$4821", "That leaves 4821"]),
+        ("invoice_id", "1284", &["Invoice 1284 is overdue"], &["Invoice 1285 is overdue", "$1284"]),
         ("x", r#""INV-4821""#, &[], &["$4821"]),
         ("payment_day", "15", &["on the 15th"], &["$15"]),
         ("x", r#"{"2027-05-06":40}"#, &["$40 on May 6"], &["$6"]),

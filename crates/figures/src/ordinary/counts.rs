@@ -29,7 +29,8 @@ const NOT_NOUNS: &str = "a an the and or but so if as is was has have had will w
 
 pub fn patterns() -> Vec<(Cover, String)> {
     let (periods, qualifiers) = (any_of(PERIODS), any_of(QUALIFIERS));
-    let range = r"\b(?:\d{1,2}(?: ?- ?| to | or | a | bis ))?";
+    let range =
+        r"\b(?:(?:\d{1,2}, ){1,3}\d{1,2},? (?:or|and) |\d{1,2}(?: ?- ?| to | or | a | bis ))?";
     vec![
         (
             Certain,
@@ -52,7 +53,10 @@ pub fn patterns() -> Vec<(Cover, String)> {
         (Likely, format!(r"(?i)\b(?:\d\d?-?,? (?:or |and |to )?){{1,3}}\d\d?-{periods}\b")),
         (Likely, r"(?i)\b(?:child(?:ren)?|kids|drivers?|patients?|adults?|anyone|people|customers|guests|you are|you're|must be|aged?) (?:under|over|at least) \d\d?\b|\b(?:under|over)[ -]\d\ds\b|\bturns? (?:18|21|26|65)\b".into()),
         (Likely, r"(?i)\b\d\d? (?:left )?in stock\b|\btake [12] (?:each|every|at|with|twice|once) (?:morning|evening|night|bedtime|food|daily|a day)".into()),
-        // The sizes of goods.
+        (Certain, r"(?i)\b(?:limit|max(?:imum)?)(?: of|:)? \d per (?:customer|person|household|order)\b|\bbuy \d,? (?:and )?get \d free\b".into()),
+        (Certain, r"(?i)\b(?:all|both) [2-9] (?:[a-z]+ )?[a-z]{3,}s\b".into()),
+        // The sizes of goods, distances and temperatures.
+        (Likely, r"\b[48]K (?:TV|UHD|HDR|[Mm]onitor|[Ss]creen|[Vv]ideo|[Dd]isplay|[Cc]amera)|\b\d\d?(?:\.\d)? ?m (?:cable|cord|hose|long|wide|high|tall)\b|\b(?:\d{1,3}-)?\d{1,4}(?:\.\d)? ?(?:mm|cm|km|miles?|inch(?:es)?|Hz|GHz|MP|V|[Ww]atts?)\b|\b\d{1,3}(?:\.\d)? ?(?:°|degrees\b)|\b\d{1,3}(?: ?[x×] ?\d{1,3}){1,2} ?(?:[cm]m|in|ft)\b".into()),
         (Likely, r#"\b\d\d?x\d\d?\b|\b\d\d" [A-Za-z]|\b\d{1,4} ?(?:inch(?:es)?|cm|ft|feet|[MGT]B|W|mAh|Mbps)\b"#.into()),
     ]
 }
@@ -68,6 +72,26 @@ pub fn counts_something(text: &str, at: usize) -> bool {
     .is_match(after(text, at))
 }
 
+/// Whether `later` starts with what its number counts or sizes: " large eggs", "-seater".
+pub fn plural_follows(later: &str) -> bool {
+    let words = pattern!(r"^(?: [a-z][a-z-]+\b){1,2}").find(later).map_or("", |it| it.as_str());
+    // In "150 guarantees your place", the `s` is a verb's.
+    let has_object =
+        pattern!(r"^ [a-z]+s (?:(?:in|up) )?(?:your|the|you|it|this|that)\b").is_match(later);
+    !has_object && noun_phrase(words).any(is_plural)
+        || pattern!("^-[a-z]{3,} [a-z]").is_match(later)
+}
+
+fn noun_phrase(words: &str) -> impl Iterator<Item = &str> {
+    let not_noun = pattern!(format!("(?i)^{}$", any_of(NOT_NOUNS)));
+    words.split_whitespace().take_while(move |word| !not_noun.is_match(word))
+}
+
+fn is_plural(word: &str) -> bool {
+    word.ends_with('s')
+        || matches!(word, "children" | "people" | "men" | "women" | "staff" | "teeth")
+}
+
 /// Whether a small number counts the words after it, as in "2 blue shirts". Above twelve, the noun
 /// must be a listed one.
 pub fn is_small_count(text: &str, number: &Range<usize>) -> bool {
@@ -76,12 +100,9 @@ pub fn is_small_count(text: &str, number: &Range<usize>) -> bool {
     else {
         return false;
     };
-    let not_noun = pattern!(format!("(?i)^{}$", any_of(NOT_NOUNS)));
-    let mut phrase = words.as_str().split_whitespace().take_while(|word| !not_noun.is_match(word));
     let listed = pattern!(format!("^{}$", any_of(THINGS)));
-    let plural = |word: &str| word.ends_with('s') || word == "children";
-    phrase.any(|word| {
-        count == 1 || count <= 12 && plural(word) || count < 50 && listed.is_match(word)
+    noun_phrase(words.as_str()).any(|word| {
+        count == 1 || count <= 12 && is_plural(word) || count < 50 && listed.is_match(word)
     }) && !crate::cue::money_after(text, number.end)
         && !pattern!(r"(?i)\b(?:an?(?: [a-z]+)?|extra) $").is_match(before(text, number.start))
 }

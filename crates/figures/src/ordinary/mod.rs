@@ -2,6 +2,7 @@
 
 mod counts;
 mod patterns;
+pub mod prose;
 
 use std::{ops::Range, sync::LazyLock};
 
@@ -68,7 +69,7 @@ impl Ordinary {
     }
 }
 
-/// Blanks web and email addresses. A currency sign ends one.
+/// Blanks file names, and web and email addresses. A currency sign ends one.
 pub fn blank_links(plain: &mut Plain) {
     for link in [
         pattern!(r#"(?i)\b(?:https?://|www\.|mailto:|tel:\+?\d{7})[!#%&+,./-;=?-Za-z~-]*"#),
@@ -78,6 +79,7 @@ pub fn blank_links(plain: &mut Plain) {
         pattern!(
             r"\b[A-Za-z][A-Za-z0-9-]*\.(?:com|org|net|gov|edu|io|ly|example|co\.uk|de|fr|eu)\b(?:/[#%&+./-9=?A-Za-z-]*)?"
         ),
+        pattern!(r"\b[A-Za-z][A-Za-z0-9_-]*\.(?:pdf|docx?|xlsx?|csv|txt|png|jpe?g|zip)\b"),
     ] {
         let spans: Vec<_> = link.find_iter(&plain.text).map(|found| found.range()).collect();
         plain.blank(spans);
