@@ -54,7 +54,7 @@ for (const screen of Object.keys(SCREENS)) {
       await page.locator(`a[href="/calls/${wanted}"]`).click();
       await sees(page, "It leaked.");
       await press(page, "Approve");
-      await sees(page, "Before and after");
+      await sees(page, "What the tool answered");
       assert.equal(await site.statusOf(wanted), "completed");
       await page.goto(`/calls/${unwanted}`);
       await unfold(page, "Reject");

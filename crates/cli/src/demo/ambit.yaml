@@ -16,7 +16,7 @@ tools:
   draft_reply: { tier: draft }
   update_address: { tier: reversible, record: order }
   set_price: { tier: reversible, record: stock, content: trusted }
-  refund: { tier: external, once: args.order, record: order }
+  refund: { tier: external, once: args.order }
   send_email: { tier: external }
   send_apology: { tier: external, subject: args.order, content: trusted, outputs: { text: apology } }
   order_stock: { tier: external }
