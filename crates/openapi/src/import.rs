@@ -155,6 +155,8 @@ impl<'d> Operation<'d> {
                 all.push(declared);
             }
         }
+        // Of two with one name, the path's keeps it.
+        all.sort_by_key(|it| it["in"] != "path");
         Ok(all)
     }
 
