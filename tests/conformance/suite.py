@@ -54,7 +54,7 @@ def policy(fixture: str) -> Json:
     grants = {"tools": ["test_*"], "prompts": ["test_*"], "resources": {"fixture": ["test://*"]}}
     return {
         "people": {"dana": {"roles": ["owner"]}},
-        "upstreams": {"fixture": {"url": fixture, "prefix": ""}},
+        "upstreams": {"fixture": {"url": fixture, "prefix": "", "roots": True}},
         "tools": {"test_*": {"tier": "read"}},
         "agents": {"suite": {"owner": "dana", "purpose": "Conformance.", "version": "1"} | grants},
     }

@@ -13,6 +13,9 @@ pub const LIST_RESOURCE_TEMPLATES: &str = "resources/templates/list";
 pub const READ_RESOURCE: &str = "resources/read";
 pub const LIST_PROMPTS: &str = "prompts/list";
 pub const GET_PROMPT: &str = "prompts/get";
+pub const COMPLETE: &str = "completion/complete";
+pub const SUBSCRIBE: &str = "resources/subscribe";
+pub const UNSUBSCRIBE: &str = "resources/unsubscribe";
 
 pub const GET_TASK: &str = "tasks/get";
 pub const UPDATE_TASK: &str = "tasks/update";
@@ -29,4 +32,5 @@ pub const LOG: &str = "notifications/message";
 pub const LISTEN_ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 pub const TOOLS_CHANGED: &str = "notifications/tools/list_changed";
 pub const RESOURCES_CHANGED: &str = "notifications/resources/list_changed";
+pub const RESOURCE_UPDATED: &str = "notifications/resources/updated";
 pub const PROMPTS_CHANGED: &str = "notifications/prompts/list_changed";

@@ -38,6 +38,13 @@ pub struct Params<'a> {
     /// Of `logging/setLevel`.
     #[serde(borrow, deserialize_with = "read::optional_text")]
     pub level: Option<Cow<'a, str>>,
+    /// These three are of `completion/complete`.
+    #[serde(borrow, rename = "ref")]
+    pub reference: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub argument: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub context: Option<&'a RawValue>,
     /// The filter of `subscriptions/listen`.
     #[serde(borrow)]
     pub notifications: Option<&'a RawValue>,

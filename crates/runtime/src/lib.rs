@@ -40,6 +40,7 @@ mod sessions;
 mod signed;
 mod spend;
 mod stops;
+mod subscriptions;
 mod supervision;
 mod tasks;
 mod tenant;
@@ -61,6 +62,7 @@ pub use ledger::Export;
 pub use monitoring::{Trace, TraceSettings};
 pub use people::{Departure, SIGN_IN_TRIP_LASTS, SignedIn};
 pub use runtime::{Runtime, Settings};
+pub use subscriptions::Subscriptions;
 
 /// The one place where the wall clock is read.
 fn now() -> ambit_core::Time {

@@ -1,5 +1,7 @@
 //! The resources and prompts that a caller is shown.
 
+use std::sync::Arc;
+
 use ambit_core::{
     Name, Verdict,
     judge::Target,
@@ -7,7 +9,7 @@ use ambit_core::{
     stop::Work,
 };
 use ambit_mcp::RawObject;
-use ambit_upstream::{ListKind, Listing};
+use ambit_upstream::{ListKind, Listing, Upstream};
 use futures_util::future::join_all;
 use serde_json::value::RawValue;
 use tokio::sync::broadcast;
@@ -19,10 +21,7 @@ impl Caller {
     pub async fn list(&self, what: Listing) -> Vec<Box<RawValue>> {
         let Ok(snapshot) = self.tenant.snapshot() else { return Vec::new() };
         let agent = self.actor().agent().and_then(|name| snapshot.policy.agent(name));
-        let is_standing = self.packet().is_none() && snapshot.policy.is_at_work(self.actor(), None);
-        let Some(agent) = agent.filter(|_| is_standing) else {
-            return Vec::new();
-        };
+        let Some(agent) = agent else { return Vec::new() };
         let has_grant = |upstream: &&Name| match what {
             Listing::Prompts => !agent.contract.prompts.is_empty(),
             Listing::Resources | Listing::ResourceTemplates => {
@@ -56,21 +55,28 @@ impl Caller {
         self.tenant.list_changes.subscribe()
     }
 
+    /// The upstream, unless a stop covers it or the caller is not in its standing session.
+    pub(crate) fn open_upstream<'s>(
+        &self,
+        snapshot: &'s Snapshot,
+        name: &Name,
+    ) -> Option<&'s Arc<Upstream>> {
+        let is_standing = self.packet().is_none() && snapshot.policy.is_at_work(self.actor(), None);
+        let target = Target { upstream: Some(name.clone()), ..Target::default() };
+        let work = Work::of(self.actor(), &snapshot.policy).calling(None, &target);
+        snapshot
+            .upstream(name)
+            .filter(|_| is_standing && self.tenant.covering_stop(&work).is_none())
+    }
+
     async fn list_from(
         &self,
         snapshot: &Snapshot,
         upstream: &Name,
         what: Listing,
     ) -> Option<Vec<Box<RawValue>>> {
-        let target = Target { upstream: Some(upstream.clone()), ..Target::default() };
-        if self
-            .tenant
-            .covering_stop(&Work::of(self.actor(), &snapshot.policy).calling(None, &target))
-            .is_some()
-        {
-            return None;
-        }
-        let offered = snapshot.upstream(upstream)?.list(self.actor().name(), what).await.ok()?;
+        let offered =
+            self.open_upstream(snapshot, upstream)?.list(self.actor().name(), what).await.ok()?;
         let (policy, actor) = (&snapshot.policy, self.actor());
         let shown = offered.iter().filter_map(|raw| {
             let mut item = RawObject::parse(raw).ok()?;

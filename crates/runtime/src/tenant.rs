@@ -232,12 +232,7 @@ impl Tenant {
                 return Ok(Arc::clone(running));
             }
             let changes = self.list_changes.clone();
-            // Agents see pinned tools, so only a change of policy changes that list.
-            let on_change = move |kind| {
-                if kind != ListKind::Tools {
-                    let _ = changes.send(kind);
-                }
-            };
+            let on_change = move |kind| drop(changes.send(kind));
             Upstream::start(spec, Arc::new(on_change)).map_err(|error| error.to_string())
         };
         let upstreams =

@@ -145,6 +145,11 @@ impl Mock {
         self.http_server().server.announce(list);
     }
 
+    /// HTTP only. Tells every listener, subscribed or not, that the resource changed.
+    pub fn announce_update(&self, uri: &str) {
+        self.http_server().server.announce_update(uri);
+    }
+
     /// HTTP only. Answers 404 to every session opened so far.
     pub fn forget_sessions(&self) {
         self.http_server().sessions.lock().clear();

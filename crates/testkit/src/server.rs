@@ -38,7 +38,7 @@ pub(crate) struct Server {
     pub options: Options,
     /// A JSON array. Anything else makes `tools/list` fail.
     pub catalogue: Mutex<String>,
-    pub changes: broadcast::Sender<String>,
+    pub changes: broadcast::Sender<(String, Option<String>)>,
     pub received: Mutex<Vec<Received>>,
     pub call_count: AtomicUsize,
     pub counters: Mutex<HashMap<String, u64>>,
@@ -80,8 +80,12 @@ impl Server {
 
     pub fn announce(&self, list: &str) {
         if self.options.announce_changes {
-            self.changes.send(format!("notifications/{list}/list_changed")).ok();
+            self.changes.send((format!("notifications/{list}/list_changed"), None)).ok();
         }
+    }
+
+    pub fn announce_update(&self, uri: &str) {
+        self.changes.send(("notifications/resources/updated".into(), Some(uri.into()))).ok();
     }
 
     /// Sends change notices until nobody listens.
@@ -90,7 +94,13 @@ impl Server {
         tokio::spawn(async move {
             loop {
                 tokio::select! {
-                    Ok(method) = changes.recv() => notify(&out, &method, &params),
+                    Ok((method, uri)) = changes.recv() => {
+                        let mut params = params.clone();
+                        if let Some(uri) = uri {
+                            params["uri"] = uri.into();
+                        }
+                        notify(&out, &method, &params);
+                    }
                     () = out.closed() => return,
                 }
             }
@@ -180,7 +190,7 @@ impl Server {
                 "capabilities": self.capabilities(),
                 "serverInfo": {"name": "mock", "version": "1"},
             }))),
-            ("ping", Era::Legacy) => Ok(String::new()),
+            ("ping" | "resources/subscribe", Era::Legacy) => Ok(String::new()),
             ("server/discover", Era::Modern) => cacheable(
                 json!({"supportedVersions": [MODERN], "capabilities": self.capabilities()}),
             ),
@@ -209,6 +219,12 @@ impl Server {
                 }
                 _ => Err((if era == Era::Modern { -32602 } else { -32002 }, "no such uri".into())),
             },
+            ("completion/complete", _) if offer_extras => {
+                let (argument, of) = (request.param("argument"), request.param("ref"));
+                let of = of["name"].as_str().or(of["uri"].as_str())?;
+                let value = format!("{} {of}", argument["value"].as_str()?);
+                Ok(members(&json!({"completion": {"values": [value]}})))
+            }
             ("prompts/list", _) if offer_extras => {
                 cacheable(json!({"prompts": [{"name": "greet", "arguments": [{"name": "name"}]}]}))
             }
@@ -225,7 +241,9 @@ impl Server {
     fn capabilities(&self) -> Value {
         let list = json!({"listChanged": self.options.announce_changes});
         if self.options.offer_extras {
-            json!({"tools": list, "resources": list, "prompts": list, "logging": {}})
+            let resources =
+                json!({"listChanged": self.options.announce_changes, "subscribe": true});
+            json!({"tools": list, "resources": resources, "prompts": list, "logging": {}, "completions": {}})
         } else {
             json!({"tools": list})
         }

@@ -101,11 +101,24 @@ async fn round(
         Operation::Prompt { name, arguments } => {
             (method::GET_PROMPT, "name", name, Some(arguments), None)
         }
+        _ if !link.offers.completes() => return Ok(Round::Ended(no_completions())),
+        Operation::ResourceCompletion { uri, .. } => (method::COMPLETE, "uri", uri, None, None),
+        Operation::PromptCompletion { name, .. } => (method::COMPLETE, "name", name, None, None),
     };
     let id = link.next_id();
     let mut body = Vec::with_capacity(ENVELOPE_BYTES + arguments.map_or(0, |raw| raw.get().len()));
     write::request(&mut body, &id, method, |params| {
-        params.value(key, subject);
+        let mut complete = |kind: &str, asked| {
+            params.object("ref", |reference| {
+                reference.value("type", kind).value(key, subject);
+            });
+            RawObject::parse(asked).unwrap_or_default().write_members(params);
+        };
+        match request.operation {
+            Operation::ResourceCompletion { asked, .. } => complete("ref/resource", asked),
+            Operation::PromptCompletion { asked, .. } => complete("ref/prompt", asked),
+            _ => _ = params.value(key, subject),
+        }
         for (key, value) in [
             ("arguments", arguments),
             ("inputResponses", continuation.responses.as_deref()),
@@ -206,6 +219,14 @@ fn client_can_answer(link: &Link, request: &Request, requests: &RawValue) -> boo
     };
     RawObject::parse(requests)
         .is_ok_and(|all| all.iter().all(|(_, one)| RawObject::parse(one).is_ok_and(allowed)))
+}
+
+/// Ambit offers completions for all its upstreams, and this one has none.
+fn no_completions() -> Reply {
+    let result = write::boxed(|result| {
+        result.value("completion", &serde_json::json!({ "values": [] }));
+    });
+    Reply::Result { result, is_error: false }
 }
 
 fn unfinished(why: &str) -> Reply {

@@ -23,7 +23,8 @@ pub(crate) async fn exchange(
     deadline: &mut Instant,
 ) -> Result<Answer, Failure> {
     let id = outgoing.id;
-    let flight = Flight { link, id, cancels: call.is_some(), sent: AtomicBool::new(false) };
+    let cancels = call.is_some() || outgoing.method == ambit_mcp::method::LISTEN;
+    let flight = Flight { link, id, cancels, sent: AtomicBool::new(false) };
     let gate = || {
         let open = call.is_none_or(|call| (call.may_send)());
         flight.sent.store(open, Ordering::Relaxed);
@@ -63,6 +64,7 @@ pub(crate) async fn exchange(
             (Incoming::Log(params), Some(call)) => call.listener.notify(Notice::Log(params)),
             (Incoming::Question(question), _) => questions.add(question),
             (Incoming::Changed(kind), _) => link.state().changed(kind),
+            (Incoming::Updated(uri), _) => link.state().updated(uri),
             _ => {}
         }
         // An upstream that never stops talking would otherwise starve the timer.

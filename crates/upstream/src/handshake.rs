@@ -30,6 +30,14 @@ impl Offers {
         self.of(kind).and_then(|offer| offer.get("listChanged")) == Some(&Value::Bool(true))
     }
 
+    pub fn announces_updates(&self) -> bool {
+        self.0["resources"]["subscribe"] == true
+    }
+
+    pub fn completes(&self) -> bool {
+        !self.0["completions"].is_null()
+    }
+
     fn of(&self, kind: ListKind) -> Option<&Value> {
         self.0.get(kind.capability()).filter(|offer| !offer.is_null())
     }

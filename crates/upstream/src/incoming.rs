@@ -7,11 +7,19 @@ use crate::ListKind;
 
 /// Ids and tokens are `None` if they are not one of Ambit's, which are all numbers.
 pub(crate) enum Incoming {
-    Answer { id: Option<u64>, answer: Answer },
-    Progress { token: Option<u64>, params: Box<RawValue> },
+    Answer {
+        id: Option<u64>,
+        answer: Answer,
+    },
+    Progress {
+        token: Option<u64>,
+        params: Box<RawValue>,
+    },
     Log(Box<RawValue>),
     Question(Question),
     Changed(ListKind),
+    /// The URI of a resource.
+    Updated(String),
     Other,
 }
 
@@ -49,6 +57,10 @@ impl Incoming {
                 (method::TOOLS_CHANGED, _) => Self::Changed(ListKind::Tools),
                 (method::RESOURCES_CHANGED, _) => Self::Changed(ListKind::Resources),
                 (method::PROMPTS_CHANGED, _) => Self::Changed(ListKind::Prompts),
+                (method::RESOURCE_UPDATED, Some(params)) => {
+                    let params = RawObject::parse(params).unwrap_or_default();
+                    params.string("uri").map_or(Self::Other, |uri| Self::Updated(uri.into()))
+                }
                 _ => Self::Other,
             },
         })

@@ -1,9 +1,9 @@
 //! Reaching tools: the only code that sees their credentials.
 //!
-//! An [`Upstream`] is one configured MCP server or HTTP API. It keeps *links* to the former, each a child process or
-//! an HTTP session: a primary one, which lists the tools, and one for each caller where the server
-//! could otherwise mix their state. A call is sent at most once, and its [`Reply`] says whether it
-//! certainly never ran, was answered, or was lost.
+//! An [`Upstream`] is one configured MCP server or HTTP API. It keeps *links* to the former, each
+//! a child process or an HTTP session: a primary one, which lists the tools, and one for each
+//! caller where the server could otherwise mix their state. A call is sent at most once, and its
+//! [`Reply`] says whether it certainly never ran, was answered, or was lost.
 
 mod api;
 mod backoff;
@@ -28,6 +28,7 @@ mod slot;
 mod spec;
 mod stdio;
 mod survey;
+mod updates;
 mod upstream;
 mod wire;
 

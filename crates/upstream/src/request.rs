@@ -26,9 +26,26 @@ pub struct Request<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Operation<'a> {
-    Tool { pinned: &'a Definition, arguments: &'a RawValue },
-    Resource { uri: &'a str },
-    Prompt { name: &'a str, arguments: &'a RawValue },
+    Tool {
+        pinned: &'a Definition,
+        arguments: &'a RawValue,
+    },
+    Resource {
+        uri: &'a str,
+    },
+    Prompt {
+        name: &'a str,
+        arguments: &'a RawValue,
+    },
+    /// `asked` holds the request's `argument` and `context`.
+    ResourceCompletion {
+        uri: &'a str,
+        asked: &'a RawValue,
+    },
+    PromptCompletion {
+        name: &'a str,
+        asked: &'a RawValue,
+    },
 }
 
 /// Hears what the upstream says during one request.

@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 use tokio::time::timeout;
 
 use crate::api::Api;
+use crate::backoff::Backoff;
 use crate::callers::Lease;
 use crate::connector::Connector;
 use crate::link::Link;
@@ -92,6 +93,17 @@ impl Upstream {
             }
         };
         timeout(LIST_DEADLINE, listing).await.unwrap_or_else(|_| Err(Fault::timed_out()))
+    }
+
+    /// Tells of each change to a resource, across lost links, until the future is dropped.
+    pub async fn watch(&self, caller: &str, uri: &str, on_update: impl Fn() + Sync) {
+        let mut backoff = Backoff::default();
+        while self.api.is_none() {
+            if let Ok((link, _lease)) = self.link_for(caller).await {
+                crate::updates::hear(&link, uri, &on_update).await;
+            }
+            tokio::time::sleep(backoff.next_delay()).await;
+        }
     }
 
     /// Sends a request at most once. Dropping the future cancels it upstream.

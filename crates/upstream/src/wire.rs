@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use ambit_mcp::Mirrors;
 use serde_json::value::RawValue;
-use tokio::sync::{Notify, Semaphore, oneshot, watch};
+use tokio::sync::{Notify, Semaphore, broadcast, oneshot, watch};
 
 use crate::connector::Settings;
 use crate::incoming::Incoming;
@@ -109,6 +109,8 @@ impl Inbox<'_> {
 /// What a link shares with its transport and its background task.
 pub(crate) struct LinkState {
     pub settings: Arc<Settings>,
+    /// The URIs of resources that have changed.
+    pub updates: broadcast::Sender<String>,
     /// Only the primary link has one.
     monitor: Option<Arc<Notify>>,
     /// Goes up whenever the last listing of tools can no longer be trusted.
@@ -120,7 +122,15 @@ pub(crate) struct LinkState {
 impl LinkState {
     pub fn new(settings: Arc<Settings>, monitor: Option<Arc<Notify>>) -> Arc<Self> {
         let background = Arc::new(Semaphore::new(MAX_BACKGROUND_MESSAGES));
-        Arc::new(Self { settings, monitor, doubts: 0.into(), retired: false.into(), background })
+        let updates = broadcast::Sender::new(64);
+        Arc::new(Self {
+            settings,
+            updates,
+            monitor,
+            doubts: 0.into(),
+            retired: false.into(),
+            background,
+        })
     }
 
     pub fn changed(&self, kind: ListKind) {
@@ -128,6 +138,10 @@ impl LinkState {
             ListKind::Tools => self.doubt_tools(),
             ListKind::Resources | ListKind::Prompts => (self.settings.on_change)(kind),
         }
+    }
+
+    pub fn updated(&self, uri: String) {
+        self.updates.send(uri).ok();
     }
 
     /// Makes the next call list the tools first.

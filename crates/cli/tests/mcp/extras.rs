@@ -3,7 +3,10 @@
 use ambit_testkit::Era;
 use serde_json::json;
 
-use crate::rig::{ERAS, Rig, decision, pairings};
+use crate::{
+    client::Events,
+    rig::{ERAS, Rig, decision, pairings},
+};
 
 fn not_found(era: Era) -> i64 {
     if era == Era::Legacy { -32002 } else { -32602 }
@@ -79,4 +82,65 @@ async fn without_a_grant_they_are_neither_listed_nor_read() {
         rig.mock.requests("resources/read").is_empty()
             && rig.mock.requests("prompts/get").is_empty()
     );
+}
+
+#[tokio::test]
+async fn a_completion_is_a_recorded_read_under_the_same_grant() {
+    pairings(async |rig, era| {
+        let argument = json!({"name": "name", "value": "Ad"});
+        let of = |reference| json!({"ref": reference, "argument": argument});
+        let prompt = of(json!({"type": "ref/prompt", "name": "up_greet"}));
+        let template = of(json!({"type": "ref/resource", "uri": "mock://items/{id}"}));
+        let (client, reader) = (rig.client(era).await, rig.reader(era, json!({})).await);
+        for (params, value) in [(prompt, "Ad greet"), (template, "Ad mock://items/{id}")] {
+            let completed = client.result("completion/complete", params.clone()).await;
+            assert_eq!(completed["completion"]["values"], json!([value]));
+            assert_eq!(decision(&completed)["tier"], "read");
+            let refused = reader.error("completion/complete", params).await;
+            assert_eq!(refused["data"]["reason"], "not_granted");
+        }
+        assert_eq!(rig.mock.requests("completion/complete").len(), 2);
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_subscriber_hears_of_the_granted_resources_that_it_named() {
+    pairings(async |rig, era| {
+        let client = rig.client(era).await;
+        let mut events = if era == Era::Legacy {
+            let events = client.listen().await;
+            client.result("resources/subscribe", json!({"uri": "mock://greeting"})).await;
+            let refused = client.error("resources/subscribe", json!({"uri": "other://a"})).await;
+            assert_eq!(refused["code"], -32002);
+            events
+        } else {
+            let filter = json!({"resourceSubscriptions": ["mock://greeting", "other://a"]});
+            let listen = client.request("subscriptions/listen", json!({"notifications": filter}));
+            let mut events = Events::open(listen).await;
+            let accepted = &events.next().await.unwrap()["params"]["notifications"];
+            assert_eq!(*accepted, json!({"resourceSubscriptions": ["mock://greeting"]}));
+            events
+        };
+        // The subscription upstream is made in the background.
+        let announcing = async {
+            loop {
+                for uri in ["mock://items/1", "other://a", "mock://greeting"] {
+                    rig.mock.announce_update(uri);
+                }
+                tokio::time::sleep(std::time::Duration::from_millis(20)).await;
+            }
+        };
+        let hearing = async {
+            loop {
+                let heard = events.next().await.unwrap();
+                if heard["method"] == "notifications/resources/updated" {
+                    break heard;
+                }
+            }
+        };
+        let heard = tokio::select! { heard = hearing => heard, never = announcing => never };
+        assert_eq!(heard["params"]["uri"], "mock://greeting");
+    })
+    .await;
 }

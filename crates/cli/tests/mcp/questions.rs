@@ -74,7 +74,6 @@ async fn request_state_is_good_for_one_caller_one_request_and_one_answer() {
         ("name", json!("up_echo")),
         ("arguments", json!({"a": 1, "b": 3})),
         ("requestState", json!("asked")),
-        ("requestState", Value::Null),
         ("inputResponses", json!([])),
     ] {
         let mut params = retry(&asked);

@@ -31,7 +31,7 @@ use crate::{
 word_list! {
     /// What a call asks an upstream for.
     #[derive(Default)]
-    pub enum Operation { #[default] Tool, Resource, Prompt, Model }
+    pub enum Operation { #[default] Tool, Resource, Prompt, ResourceCompletion, PromptCompletion, Model }
 }
 
 impl Operation {
@@ -261,10 +261,10 @@ pub fn judge<'s>(
         Operation::Model => model::judge(&mut judgement, policy, attempt, &situation),
         // A packet lists tools and models, and nothing else.
         _ if situation.packet.is_some() => Err(Objection::denial(Reason::NotGranted)),
-        Operation::Resource => {
+        Operation::Resource | Operation::ResourceCompletion => {
             judge_read(&mut judgement, policy.resource_upstream(by, attempt.name), attempt)
         }
-        Operation::Prompt => judge_read(
+        Operation::Prompt | Operation::PromptCompletion => judge_read(
             &mut judgement,
             policy.prompt_upstream(by, attempt.name).map(|(upstream, _)| upstream),
             attempt,

@@ -130,6 +130,13 @@ impl Dispatch<'_> {
                 .policy
                 .prompt_upstream(by, name)
                 .map(|(_, name)| Operation::Prompt { name, arguments }),
+            judge::Operation::ResourceCompletion => {
+                Some(Operation::ResourceCompletion { uri: name, asked: arguments })
+            }
+            judge::Operation::PromptCompletion => snapshot
+                .policy
+                .prompt_upstream(by, name)
+                .map(|(_, name)| Operation::PromptCompletion { name, asked: arguments }),
         };
         let upstream = call.asked.target.upstream.as_ref().and_then(|name| snapshot.upstream(name));
         let (Some(operation), Some(upstream)) = (operation, upstream) else {
@@ -344,6 +351,10 @@ impl Dispatch<'_> {
 impl Listener for Dispatch<'_> {
     fn idempotency_key(&self) -> Option<String> {
         Some(self.permit.call.id().to_string())
+    }
+
+    fn log_level(&self) -> Option<&str> {
+        self.permit.request.log_level.map(ambit_mcp::LogLevel::name)
     }
 
     fn notify(&self, notice: Notice) {

@@ -38,6 +38,8 @@ pub struct CallRequest {
     /// What the client can answer if the upstream asks for input.
     pub capabilities: Capabilities,
     pub progress: bool,
+    /// The least severe of the upstream's logs that the client may want.
+    pub log_level: Option<ambit_mcp::LogLevel>,
     /// Dropping the flight cancels a running read. An effect is always followed to its outcome.
     pub disconnect_cancels: bool,
     /// It asks for a permit, and Ambit sends nothing.
@@ -60,6 +62,7 @@ impl CallRequest {
             handle: None,
             capabilities: Capabilities::default(),
             progress: false,
+            log_level: None,
             disconnect_cancels: false,
             run_by_caller: false,
             trace: None,

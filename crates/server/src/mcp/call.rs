@@ -1,8 +1,8 @@
 //! `tools/call`, `resources/read` and `prompts/get`: from the request to a flight.
 
 use ambit_core::{Reason, Status, judge::Operation};
-use ambit_mcp::{Era, RawObject, write};
-use ambit_runtime::{CallRequest, Code, Error, api::Decision};
+use ambit_mcp::{Era, LogLevel, RawObject, write};
+use ambit_runtime::{CallRequest, Code, Error, Flight, api::Decision};
 
 use super::{
     Request, client,
@@ -48,7 +48,10 @@ pub(super) async fn call(
         // One that is not listed is judged like any other unknown tool.
         asked.is_waiting = name == wait::NAME && wait::is_offered(caller);
     }
-    if params.request_state.is_some() || params.input_responses.is_some() {
+    if params.input_responses.is_some_and(|responses| RawObject::parse(responses).is_err()) {
+        return Err(Refusal::invalid_params("`inputResponses` must be an object"));
+    }
+    if params.request_state.is_some() {
         return Box::pin(resume(request, asked)).await;
     }
     let flight = if asked.is_waiting {
@@ -62,9 +65,20 @@ pub(super) async fn call(
         });
         call.capabilities = client.capabilities;
         call.progress = client.reads_events && params.meta.progress_token.is_some();
+        // A legacy session's own level is looked up only once a log comes.
+        let wanted = asked.log_level.or(client.session.map(|_| LogLevel::DEBUG));
+        call.log_level = wanted.filter(|_| client.reads_events);
         call.disconnect_cancels = client.era() == Era::Modern;
         caller.call(call).await
     };
+    relay(request, asked, flight).await
+}
+
+pub(super) async fn relay(
+    request: &Request<'_>,
+    asked: Asked,
+    flight: std::result::Result<Flight, Error>,
+) -> Result<Response> {
     match flight {
         Ok(flight) => Relay::new(request, asked, flight).respond().await,
         Err(error) => not_started(request, &asked, error),
@@ -77,9 +91,6 @@ async fn resume(request: &Request<'_>, asked: Asked) -> Result<Response> {
     caller.confirm().await?;
     let state = params.request_state.as_deref().unwrap_or_default();
     let State { call, question, .. } = State::read(caller, state, asked.digest())?;
-    if params.input_responses.is_some_and(|responses| RawObject::parse(responses).is_err()) {
-        return Err(Refusal::invalid_params("`inputResponses` must be an object"));
-    }
     if let Some(responses) = params.input_responses {
         questions::answer(caller, call, question, responses.to_owned()).await?;
     }

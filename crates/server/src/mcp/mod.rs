@@ -7,6 +7,7 @@ pub(crate) mod advice;
 mod call;
 mod changes;
 mod client;
+mod completion;
 mod foreign;
 mod lists;
 mod mirrors;
@@ -20,6 +21,7 @@ mod refusal;
 mod relay;
 mod respond;
 mod session;
+mod subscriptions;
 mod tasks;
 mod wait;
 
@@ -113,7 +115,9 @@ impl McpDoor {
         };
         let answered = async {
             let params = &parse_params(*params)?;
-            if method == method::INITIALIZE {
+            let is_modern =
+                params.meta.protocol_version.as_deref() == Some(ambit_mcp::version::MODERN);
+            if method == method::INITIALIZE && !is_modern {
                 return Box::pin(opening::initialize(caller, id, params)).await;
             }
             let client =
@@ -145,6 +149,11 @@ impl McpDoor {
                 lists::other(request, Listing::ResourceTemplates).await
             }
             (method::LIST_PROMPTS, _) => lists::other(request, Listing::Prompts).await,
+            (method::COMPLETE, _) => completion::complete(request).await,
+            (method::SUBSCRIBE, Some(session)) => subscriptions::add(self, request, session).await,
+            (method::UNSUBSCRIBE, Some(session)) => {
+                subscriptions::remove(self, request, session).await
+            }
             (method::PING, Some(_)) => Ok(request.complete(|_| {})),
             (method::SET_LOG_LEVEL, Some(session)) => {
                 let level = client::log_level(request.params.level.as_deref().unwrap_or_default())?;
@@ -204,7 +213,7 @@ impl McpDoor {
         }
         let session = self.sessions.find(caller, headers).await?;
         if verb == Method::GET {
-            return changes::of_session(self, caller, session);
+            return changes::of_session(self, caller, session).await;
         }
         self.sessions.end(caller, session).await?;
         Ok(respond::empty(StatusCode::OK))

@@ -58,11 +58,14 @@ fn server_info(info: &mut Members) {
 fn introduce(result: &mut Members, era: Era) {
     result.value("instructions", INSTRUCTIONS).object("capabilities", |capabilities| {
         for list in ["tools", "resources", "prompts"] {
-            capabilities.object(list, |list| {
-                list.value("listChanged", &true);
+            capabilities.object(list, |offer| {
+                offer.value("listChanged", &true);
+                if list == "resources" {
+                    offer.value("subscribe", &true);
+                }
             });
         }
-        capabilities.object("logging", |_| {});
+        capabilities.object("logging", |_| {}).object("completions", |_| {});
         Capabilities { tasks: era == Era::Modern, ..Capabilities::NONE }.write(capabilities);
     });
 }

@@ -21,6 +21,8 @@ pub(super) struct Audience<'a> {
     pub caller: &'a Caller,
     pub era: Era,
     pub operation: Operation,
+    /// As the request gave it. Only a resource's is said back.
+    pub name: &'a str,
     /// The request was for `ambit_wait`, whose results need fit no output schema.
     pub is_waiting: bool,
 }
@@ -38,7 +40,13 @@ impl Audience<'_> {
             self.write_result(message, answer, result);
             Wrote::Result
         } else if let Some(error) = error.as_deref().and_then(ErrorObject::parse) {
-            write_error(message, self.own_code(error.code), &error.message, decision, error.data);
+            self.write_error(
+                message,
+                self.own_code(error.code),
+                &error.message,
+                decision,
+                error.data,
+            );
             Wrote::Error
         } else {
             self.write_decision(message, decision)
@@ -53,16 +61,20 @@ impl Audience<'_> {
                 Operation::Tool | Operation::Model => {
                     (code::INVALID_PARAMS, "Unknown tool. Use a listed one.")
                 }
-                Operation::Resource => (self.resource_not_found(), "Resource not found."),
-                Operation::Prompt => (code::INVALID_PARAMS, "Unknown prompt. Use a listed one."),
+                Operation::Resource | Operation::ResourceCompletion => {
+                    (self.resource_not_found(), "Resource not found.")
+                }
+                Operation::Prompt | Operation::PromptCompletion => {
+                    (code::INVALID_PARAMS, "Unknown prompt. Use a listed one.")
+                }
             };
-            write_error(message, code, text, decision, None);
+            self.write_error(message, code, text, decision, None);
             return Wrote::Error;
         }
         let can_wait = decision.status.is_pending() && wait::is_offered(self.caller);
         let text = advice::text(decision, can_wait);
         if !self.operation.is_tool() {
-            write_error(message, DID_NOT_RUN, &text, decision, None);
+            self.write_error(message, DID_NOT_RUN, &text, decision, None);
             return Wrote::Error;
         }
         // Clients throw on a success that does not fit the tool's output schema.
@@ -88,6 +100,32 @@ impl Audience<'_> {
                 respond::forbid_caching(result, self.era);
             }
             write_labelled_meta(result, &answer.decision, Some(answer.content), &theirs.meta());
+        });
+    }
+
+    /// `data` is always Ambit's decision. An upstream's own goes inside, where it cannot pass for one.
+    fn write_error(
+        self,
+        message: &mut Members,
+        code: i64,
+        text: &str,
+        decision: &Decision,
+        theirs: Option<&RawValue>,
+    ) {
+        #[derive(serde::Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Data<'a> {
+            #[serde(flatten)]
+            decision: &'a Decision,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            upstream_data: Option<&'a RawValue>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            uri: Option<&'a str>,
+        }
+        let uri = (self.operation == Operation::Resource).then_some(self.name);
+        message.object("error", |error| {
+            error.value("code", &code).value("message", text);
+            error.value("data", &Data { decision, upstream_data: theirs, uri });
         });
     }
 
@@ -133,28 +171,6 @@ pub(super) fn write_labelled_meta(
         if let Some(content) = content {
             meta.value(CONTENT, &content);
         }
-    });
-}
-
-/// `data` is always Ambit's decision. An upstream's own goes inside, where it cannot pass for one.
-fn write_error(
-    message: &mut Members,
-    code: i64,
-    text: &str,
-    decision: &Decision,
-    theirs: Option<&RawValue>,
-) {
-    #[derive(serde::Serialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Data<'a> {
-        #[serde(flatten)]
-        decision: &'a Decision,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        upstream_data: Option<&'a RawValue>,
-    }
-    message.object("error", |error| {
-        error.value("code", &code).value("message", text);
-        error.value("data", &Data { decision, upstream_data: theirs });
     });
 }
 

@@ -113,6 +113,12 @@ fn write_params(params: &mut Members, request: &RawObject<'_>) {
     request.get("params").map(foreign::object).unwrap_or_default().write_members(params);
 }
 
+pub(super) fn are_answered(requests: &RawValue, responses: &RawValue) -> bool {
+    let [requests, responses] =
+        [requests, responses].map(|raw| RawObject::parse(raw).unwrap_or_default());
+    requests.iter().all(|(key, _)| responses.get(key).is_some())
+}
+
 /// Equal for two requests that ask the same, however their JSON is laid out.
 pub(super) fn request_digest(method: &str, name: &str, arguments: &str) -> Digest {
     let values = Document::parse(arguments).map(|arguments| arguments.canonical());

@@ -36,7 +36,11 @@ impl Refusal {
     }
 
     pub fn invalid_params(message: impl Into<String>) -> Self {
-        Self { in_band: true, ..Self::malformed(code::INVALID_PARAMS, message) }
+        Self::in_band(code::INVALID_PARAMS, message)
+    }
+
+    pub fn in_band(code: i64, message: impl Into<String>) -> Self {
+        Self { in_band: true, ..Self::malformed(code, message) }
     }
 
     pub fn unauthenticated(message: &str) -> Self {

@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use ambit_core::{CallId, Digest, Status, judge::Operation};
-use ambit_mcp::{Era, LogLevel, RawObject, meta, method, sse, write};
+use ambit_mcp::{
+    Capabilities, Era, ErrorObject, LogLevel, RawObject, code, meta, method, sse, write,
+};
 use ambit_runtime::{
     Caller, Flight, Notice, Step,
     api::{Answer, Decision},
@@ -19,7 +21,7 @@ use super::{
     foreign,
     outcome::{self, Audience},
     questions::{self, Question},
-    refusal::Result,
+    refusal::{Refusal, Result},
     respond::{self, QUIET, Response},
     tasks,
 };
@@ -39,9 +41,9 @@ pub(super) struct Asked {
 }
 
 impl Asked {
-    pub fn audience<'a>(&self, caller: &'a Caller, client: Client) -> Audience<'a> {
+    pub fn audience<'a>(&'a self, caller: &'a Caller, client: Client) -> Audience<'a> {
         let Self { operation, is_waiting, .. } = *self;
-        Audience { caller, era: client.era(), operation, is_waiting }
+        Audience { caller, era: client.era(), operation, name: &self.name, is_waiting }
     }
 
     pub fn digest(&self) -> Digest {
@@ -60,6 +62,8 @@ pub(super) struct Relay {
     takes_task: bool,
     /// It answers a question, and is owed the outcome as the first request was.
     is_resumed: bool,
+    /// Answers that came before any question.
+    unasked: Option<Box<RawValue>>,
 }
 
 enum Said {
@@ -83,6 +87,7 @@ impl Relay {
             flight: if takes_task { flight.without_lingering() } else { flight },
             takes_task,
             is_resumed,
+            unasked: request.params.input_responses.filter(|_| !is_resumed).map(ToOwned::to_owned),
         }
     }
 
@@ -120,8 +125,21 @@ impl Relay {
                     self.flight = Box::pin(follow_again(&self.caller, call)).await?;
                     None
                 }
-                Step::Answer(answer) => Some(Said::Response(self.response(&answer))),
-                Step::Question { id, requests } => self.question(id, &requests),
+                Step::Answer(answer) => {
+                    self.check_capabilities(&answer)?;
+                    Some(Said::Response(self.response(&answer)))
+                }
+                Step::Question { id, requests } => {
+                    let answers =
+                        self.unasked.take().filter(|it| questions::are_answered(&requests, it));
+                    match self.flight.call_id().zip(answers) {
+                        Some((call, answers)) => {
+                            Box::pin(questions::answer(&self.caller, call, id, answers)).await?;
+                            None
+                        }
+                        None => self.question(id, &requests),
+                    }
+                }
                 Step::Notice(Notice::Progress(params)) => self.progress(&params),
                 Step::Notice(Notice::Log(params)) => Box::pin(self.log(&params)).await,
             };
@@ -130,6 +148,25 @@ impl Relay {
             }
         }
         Ok(Said::Aside(sse::KEEP_ALIVE.into()))
+    }
+
+    /// An upstream's complaint of a missing capability is passed on if the client can mend it.
+    fn check_capabilities(&self, answer: &Answer) -> Result<()> {
+        let required = || {
+            let error = ErrorObject::parse(answer.error.as_deref()?)?;
+            let data = error.data.filter(|_| error.code == code::MISSING_CAPABILITY)?;
+            let data = RawObject::parse(data).ok()?;
+            serde_json::from_str::<Capabilities>(data.get("requiredCapabilities")?.get()).ok()
+        };
+        match required() {
+            Some(required)
+                if self.client.era() == Era::Modern
+                    && required.bits() & !self.client.capabilities.bits() != 0 =>
+            {
+                Err(Refusal::missing_capability(required))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn response(&self, answer: &Answer) -> Vec<u8> {

@@ -18,14 +18,14 @@ use super::refusal::{Refusal, Result};
 
 const PURPOSE: &str = "mcp session";
 /// Many clients never recover from an expired session.
-const LIFETIME: Span = Span::days(30);
+pub(super) const LIFETIME: Span = Span::days(30);
 /// How long another node's DELETE may go unnoticed.
 const RECHECK_AFTER: Duration = Duration::from_secs(1);
 const MAX_REMEMBERED: usize = 4096;
 
 #[derive(Clone, Copy)]
 pub(super) struct Session {
-    nonce: u64,
+    pub nonce: u64,
     pub capabilities: Capabilities,
 }
 
@@ -68,7 +68,7 @@ impl Session {
         matches!(caller.memo(&self.memo_key("ended")).await, Ok(Some(_)))
     }
 
-    fn memo_key(self, what: &str) -> String {
+    pub fn memo_key(self, what: &str) -> String {
         format!("mcp/session/{:x}/{what}", self.nonce)
     }
 }

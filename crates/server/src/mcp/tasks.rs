@@ -46,8 +46,13 @@ pub(super) async fn get(request: &Request<'_>) -> Result<Response> {
     let question = asked
         .as_ref()
         .and_then(|(id, requests)| Question::new(call, *id, requests, request.client.capabilities));
-    let audience =
-        Audience { caller, era: Era::Modern, operation: Operation::Tool, is_waiting: false };
+    let audience = Audience {
+        caller,
+        era: Era::Modern,
+        operation: Operation::Tool,
+        name: "",
+        is_waiting: false,
+    };
     Ok(request.complete(|task| {
         let status = match (answer.decision.status, question) {
             (Status::Running, Some(question)) => {

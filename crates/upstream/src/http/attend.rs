@@ -70,6 +70,7 @@ async fn hear(session: &Session, mut inbox: Inbox<'_>) {
     while let Ok(incoming) = inbox.next().await {
         match incoming {
             Incoming::Changed(kind) => session.state.changed(kind),
+            Incoming::Updated(uri) => session.state.updated(uri),
             // Nothing says which call a question on this stream belongs to.
             Incoming::Question(question) => {
                 Wire::Http(session.clone()).tell_later(question.response(None));

@@ -125,6 +125,10 @@ async fn read_messages(child: &Arc<Child>, stdout: ChildStdout) {
                 child.state.changed(kind);
                 continue;
             }
+            Incoming::Updated(uri) => {
+                child.state.updated(uri);
+                continue;
+            }
             _ if !is_whole => Err(incoming),
             Incoming::Progress { token: Some(id), .. } => child.pending.deliver(Some(id), incoming),
             Incoming::Log(_) | Incoming::Question(_) => child.pending.deliver(None, incoming),
