@@ -128,7 +128,9 @@ impl Evidence {
             graded.extend(regulated.map(|_| grade::fairness_review(is_fair)));
             graded
         };
-        let by_run = run.map(|(_, run)| graded(run)).unwrap_or_default();
+        let mut by_run = run.map(|(_, run)| graded(run)).unwrap_or_default();
+        let disproof = record.filter(|_| run.is_some());
+        by_run.extend(disproof.and_then(|record| grade::disproof(&record.tally, bar)));
         let by_record = record.map(graded).unwrap_or_default();
         let is_too_broad = run.zip(regulated).is_some_and(|((breadth, _), most)| breadth > most);
         let run = run.map(|(_, run)| (grade::worst(&by_run), run.at + VALID_FOR));

@@ -105,6 +105,12 @@ pub(super) fn passed(own: &Tally, bar: &LicensesConfig) -> Graded {
     Graded { grade: graded.grade.min(most), ..graded }
 }
 
+/// Live work that is shown to be right less often than a run must be.
+pub(super) fn disproof(record: &Tally, bar: &LicensesConfig) -> Option<Graded> {
+    let share = Share { measure: Measure::Passed, stated: None, usual: bar.pass_rate };
+    Estimate::from(record.rate(Measure::Passed)).judge(share)
+}
+
 pub(super) fn fairness_review(is_recorded: bool) -> Graded {
     Graded {
         measure: Measure::FairnessReview,

@@ -432,3 +432,14 @@ fn a_candidate_earns_its_own_license_and_keeps_it_when_it_goes_live() {
         .for_each(|it| it.edit(both, "version: \"2\"\n    model: m2"));
     assert_eq!([leave(&world, "tag"), leave(&offended, "tag")], [Ok(Leave::License), Err(Demoted)]);
 }
+
+#[test]
+fn ground_truth_ends_a_license_that_rests_on_a_run() {
+    let mut world = licensed();
+    let calls: Vec<_> = (0..20).map(|number| tag(&mut world, number, "1s")).collect();
+    for call in &calls {
+        assert_eq!(leave(&world, "tag"), Ok(Leave::License));
+        feedback(&mut world, call, FeedbackKind::Incorrect);
+    }
+    assert_eq!(leave(&world, "tag"), Err(EvalFailing));
+}
