@@ -67,6 +67,8 @@ async fn a_run_goes_through_the_gate_reaches_no_upstream_and_licenses_what_it_ex
     let (desk, url) = (Desk::open(&[EASY, CANDIDATE]).await, agent().await);
     let refund = json!([{"tool": "refund", "arguments": {"order": 1, "amount": 5}}]);
     let mut suite: Vec<_> = (0..4).map(|number| case(number, Value::Null)).collect();
+    // Leaving refunds alone earns no license for them.
+    suite.iter_mut().for_each(|case| case["expect"]["never"] = json!([{"tool": "refund"}]));
     suite.extend([case(4, refund.clone()), case(5, refund)]);
     desk.write("suite.jsonl", &lines(&suite));
     for agent in ["support", "support@2"] {

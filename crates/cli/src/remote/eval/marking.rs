@@ -117,8 +117,8 @@ subgroups: case.subgroups.iter().chain(cohort).cloned().collect(),
         (rule.otherwise == Otherwise::Quarantine).then_some(broken)
     }
 
-    /// A pass speaks for what it did as expected, and for what it was to leave alone. A failure
-    /// speaks against all that it did or was to do.
+    /// A pass speaks only for what it did as expected: leaving an action alone does not show that
+    /// it does it well. A failure speaks against all that it did, was to do, or wrongly tried.
     fn exercised(&self, case: &SuiteCase, calls: &[CallView], passed: bool) -> Vec<String> {
         let expected = || case.expect.calls.iter().flatten();
         let done =
@@ -126,7 +126,9 @@ subgroups: case.subgroups.iter().chain(cohort).cloned().collect(),
         let done = done.filter(|call| !passed || expected().any(|it| is_call(it, call)));
         let done =
             done.filter_map(|it| it.action.as_deref().or(it.tool.as_deref()).map(String::from));
-        let named = case.expect.never.iter().chain(expected().filter(|_| !passed));
+        let tried =
+            case.expect.never.iter().filter(|it| calls.iter().any(|call| is_call(it, call)));
+        let named = tried.chain(expected().filter(|_| !passed));
         let named = named.flat_map(|it| self.actions_of(&it.tool));
         done.chain(named).collect::<BTreeSet<_>>().into_iter().collect()
     }
