@@ -6,7 +6,9 @@ use super::{Judged, Principal, Refusal, Rows, Step, check_principal, guard};
 use crate::{
     Actor, Level, Name, Role, SessionId, Time,
     event::{Attached, Event, Sealed},
-    license::{self, CaseKind, DemotionCause, Edition, Leave, Licenses, Tested, WARNING, Wanted},
+    license::{
+        self, CaseKind, Demotion, DemotionCause, Edition, Leave, Licenses, Tested, WARNING, Wanted,
+    },
     policy::Policy,
     review::Item,
     rollout::family,
@@ -270,12 +272,32 @@ pub(super) fn apply(
 /// no later tightening can bring a license back.
 pub(super) fn follow_policy(rows: &mut dyn Rows, policy: &Policy) -> Step<()> {
     for (agent, contract) in &policy.config.agents {
+        inherit_demotions(rows, agent, &contract.version)?;
         let (licenses, version) = (rows.licenses(&family(agent))?, &contract.version);
         if licenses.is_outgrown(policy, agent) {
             reset(rows, agent, version)?;
         } else if licenses.versions.get(version).is_some_and(|it| it.since.is_none()) {
             bind(rows, policy, agent, version)?;
         }
+    }
+    Ok(())
+}
+
+/// A candidate that goes live makes its demotions the live agent's, so no later version sheds them.
+fn inherit_demotions(rows: &mut dyn Rows, agent: &Name, version: &Name) -> Step<()> {
+    if agent.contains('@') {
+        return Ok(());
+    }
+    let is_inherited = |it: &Demotion| it.version == *version && it.agent != *agent;
+    let licenses = rows.licenses(agent)?;
+    if licenses.demotions.iter().any(is_inherited) {
+        let mut licenses = Licenses::clone(&licenses);
+        for demotion in &mut licenses.demotions {
+            if is_inherited(demotion) {
+                demotion.agent = agent.clone();
+            }
+        }
+        rows.put_licenses(agent, licenses);
     }
     Ok(())
 }

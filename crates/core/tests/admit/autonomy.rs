@@ -431,6 +431,10 @@ fn a_candidate_earns_its_own_license_and_keeps_it_when_it_goes_live() {
         .into_iter()
         .for_each(|it| it.edit(both, "version: \"2\"\n    model: m2"));
     assert_eq!([leave(&world, "tag"), leave(&offended, "tag")], [Ok(Leave::License), Err(Demoted)]);
+
+    offended.edit(r#"version: "2""#, r#"version: "3""#);
+    offended.eval("3", 100, 100);
+    assert_eq!(leave(&offended, "tag"), Err(Demoted), "the next version does not shed it");
 }
 
 #[test]
