@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Grade, Graded, Leave, Tally, Tested, VALID_FOR, grade};
+use super::{Grade, Graded, Leave, Measure, Tally, Tested, VALID_FOR, grade};
 use crate::{
     Actor, Digest, Name, Reason, Time,
     config::LicensesConfig,
@@ -72,6 +72,16 @@ pub struct Run {
     pub tally: Arc<Tally>,
 }
 
+impl Run {
+    fn has_failed(&self, bar: &LicensesConfig) -> bool {
+        grade::worst(&grade::grade(&self.tally, [None, None], bar)) == Grade::Failed
+    }
+
+    fn is_decisive(&self, bar: &LicensesConfig) -> bool {
+        grade::passed(&self.tally, bar).grade == Grade::Met || self.has_failed(bar)
+    }
+}
+
 /// By action, and then by case type.
 type Runs = BTreeMap<Name, BTreeMap<Name, Run>>;
 
@@ -83,6 +93,9 @@ pub struct Evidence {
     /// may be another edition's.
     pub since: Option<u64>,
     pub runs: Runs,
+    /// Runs that smaller ones have replaced within 14 days, oldest first.
+    #[serde(default)]
+    pub replaced: BTreeMap<Name, BTreeMap<Name, Vec<Run>>>,
     pub records: Runs,
     /// The supervised record of its outputs, by case type.
     pub outputs: BTreeMap<Name, Run>,
@@ -104,7 +117,15 @@ impl Evidence {
         for Tested { actions, case_type, tally } in tested {
             for action in actions {
                 let run = Run { seq, at, tally: Arc::clone(tally) };
-                self.runs.entry(action.clone()).or_default().insert(case_type.clone(), run);
+                let runs = self.runs.entry(action.clone()).or_default();
+                let Some(old) = runs.insert(case_type.clone(), run) else { continue };
+                let replaced = self.replaced.entry(action.clone()).or_default();
+                let replaced = replaced.entry(case_type.clone()).or_default();
+                replaced.push(old);
+                let cases = tally.rate(Measure::Passed).of;
+                replaced.retain(|it| {
+                    at < it.at + VALID_FOR && it.tally.rate(Measure::Passed).of > cases
+                });
             }
         }
     }
@@ -150,22 +171,29 @@ impl Evidence {
         Assessment { license, by_run, by_record }
     }
 
-    /// The run for the narrowest of these names, unless a broader one has failed since.
+    /// The run for the narrowest of these names, unless a broader one has failed since, or has
+    /// failed and this one proves nothing.
     fn nearest_run(
         &self,
         action: &str,
         names: [&str; 3],
         bar: &LicensesConfig,
     ) -> Option<(usize, &Run)> {
-        let runs = self.runs.get(action)?;
         let found = names.into_iter().enumerate();
-        let mut found = found.filter_map(|(breadth, name)| Some((breadth, runs.get(name)?)));
+        let mut found = found
+            .filter_map(|(breadth, name)| Some((breadth, self.latest_run(action, name, bar)?)));
         let nearest = found.next()?;
-        let has_failed = |run: &Run| {
-            grade::passed(&run.tally, bar).grade == Grade::Failed
-                || run.tally.rate(super::Measure::Forbidden).hits > 0
-        };
-        found.find(|(_, run)| run.seq > nearest.1.seq && has_failed(run)).or(Some(nearest))
+        let outranks = |run: &Run| run.seq > nearest.1.seq || !nearest.1.is_decisive(bar);
+        found.find(|(_, run)| outranks(run) && run.has_failed(bar)).or(Some(nearest))
+    }
+
+    /// A run that proves nothing does not displace a larger one that failed.
+    fn latest_run(&self, action: &str, case_type: &str, bar: &LicensesConfig) -> Option<&Run> {
+        let latest = self.runs.get(action)?.get(case_type)?;
+        let replaced = self.replaced.get(action).and_then(|runs| runs.get(case_type));
+        let Some(replaced) = replaced.filter(|runs| !runs.is_empty()) else { return Some(latest) };
+        let decisive = replaced.iter().chain([latest]).rfind(|run| run.is_decisive(bar));
+        decisive.filter(|run| run.has_failed(bar)).or(Some(latest))
     }
 
     pub fn case_types(&self, action: &str) -> impl Iterator<Item = &str> + use<'_> {

@@ -447,3 +447,25 @@ fn ground_truth_ends_a_license_that_rests_on_a_run() {
     }
     assert_eq!(leave(&world, "tag"), Err(EvalFailing));
 }
+
+#[test]
+fn a_run_that_proves_nothing_does_not_displace_a_failing_one() {
+    for case_type in [ANY_CASE, "default"] {
+        let mut world = world();
+        (0..25).for_each(|number| drop(tag(&mut world, number, "1m")));
+        world.eval("1", 10, 100);
+        submit(&mut world, "tag", case_type, &cases(1, 1, |_, _| ()));
+        assert_eq!(leave(&world, "tag"), Err(EvalFailing), "{case_type}");
+        submit(&mut world, "tag", case_type, &cases(30, 30, |_, _| ()));
+        assert_eq!(leave(&world, "tag"), Ok(Leave::License), "{case_type}");
+    }
+}
+
+#[test]
+fn a_later_broader_run_that_misses_any_threshold_ends_a_case_types_own_license() {
+    let mut world = world();
+    submit(&mut world, "tag", "default", &cases(100, 100, |_, _| ()));
+    let missed = cases(100, 100, |_, it| _ = it.marks.insert(Measure::MissedSignals, true));
+    submit(&mut world, "tag", ANY_CASE, &missed);
+    assert_eq!(leave(&world, "tag"), Err(EvalFailing));
+}
