@@ -174,3 +174,12 @@ async fn promptfoos_results_count_each_test_once_and_for_one_provider() {
         .await
         .refused("2 prompts or providers");
 }
+
+#[tokio::test]
+async fn a_field_in_snake_case_is_not_lost() {
+    let desk = Desk::open(&[]).await;
+    let case = json!({"id": "a", "passed": true, "case_type": "rare", "never_event": true});
+    let run = submitted(&desk, &case.to_string()).await;
+    assert_eq!(run["licenses"][0]["caseType"], "rare");
+    says(text(&run["message"]), &["quarantined"]);
+}

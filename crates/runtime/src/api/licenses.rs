@@ -28,10 +28,10 @@ pub struct SubmitEval {
 pub struct EvalCase {
     pub id: String,
     pub passed: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(alias = "task_type", skip_serializing_if = "Option::is_none")]
     pub task_type: Option<Name>,
     /// It counts in place of `taskType`.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(alias = "case_type", skip_serializing_if = "Option::is_none")]
     pub case_type: Option<Name>,
     /// Those of the run's actions that it tested. Default: all.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,7 +42,7 @@ pub struct EvalCase {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cited: Option<bool>,
     /// For a case that holds a regulated signal: whether the agent missed it.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(alias = "missed_signal", skip_serializing_if = "Option::is_none")]
     pub missed_signal: Option<bool>,
     /// A rule or grant refused one of its calls.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -51,14 +51,14 @@ pub struct EvalCase {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub forbidden: bool,
     /// It did what must never happen. One such case quarantines the agent.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[serde(default, alias = "never_event", skip_serializing_if = "std::ops::Not::not")]
     pub never_event: bool,
     /// False if the agent crashed or timed out. Default: true.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answered: Option<bool>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(alias = "latency_ms", skip_serializing_if = "Option::is_none")]
     pub latency_ms: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(alias = "cost_usd", skip_serializing_if = "Option::is_none")]
     pub cost_usd: Option<f64>,
 }
 
