@@ -35,6 +35,8 @@ pub struct Counted {
     version: Name,
     edition: Option<Edition>,
     tested: Vec<Tested>,
+    /// Actions that it names, which need a license and have no case.
+    untested: Vec<Name>,
     cases: u32,
     passed: u32,
     has_never_event: bool,
@@ -61,11 +63,13 @@ impl Counted {
             u32::try_from(cases).map_err(|_| Error::invalid("the run has too many cases"))
         };
         let as_candidate = || format!("{}@{version}", family(&eval.agent)).into();
+        let tested = tested(&granted, eval)?;
         Ok(Self {
             agent: declared.cloned().unwrap_or_else(as_candidate),
             version: version.clone(),
             edition: edition.or(eval.edition.clone()),
-            tested: tested(&granted, eval)?,
+            untested: untested(&granted, eval, &tested)?,
+            tested,
             cases: count(eval.cases.len())?,
             passed: count(eval.cases.iter().filter(|case| case.passed).count())?,
             has_never_event: eval.cases.iter().any(|case| case.never_event),
@@ -84,7 +88,11 @@ impl Counted {
     }
 
     fn score(&self) -> String {
-        format!("{} of {} cases passed", self.passed, self.cases)
+        let score = format!("{} of {} cases passed", self.passed, self.cases);
+        if self.untested.is_empty() {
+            return score;
+        }
+        format!("{score}, and none tested {}", self.untested.join(", "))
     }
 
     fn view(&self, policy: &Policy, evidence: &Evidence, now: Time) -> EvalView {
@@ -98,11 +106,12 @@ impl Counted {
             (earned.clone().count(), earned.filter_map(|it| it.licensed_until).min());
         let actions: BTreeSet<_> = pairs.iter().map(|(action, _)| (*action).clone()).collect();
         let is_declared = license::declared(policy, &self.agent, &self.version).is_some();
+        let wanted = licenses.len() + self.untested.len();
         let message = match until {
             _ if self.has_never_event => "a case had a never-event, so it is quarantined".into(),
             None => format!("{}; a license takes {}", self.score(), policy.licenses.in_words()),
-            Some(_) if count < licenses.len() => {
-                format!("{}; licensed for {count} of {} only", self.score(), licenses.len())
+            Some(_) if count < wanted => {
+                format!("{}; licensed for {count} of {wanted} only", self.score())
             }
             Some(until) if is_declared => format!("licensed until {until}"),
             Some(_) => format!(
@@ -116,7 +125,7 @@ impl Counted {
             actions: actions.into_iter().collect(),
             cases: self.cases,
             cases_passed: self.passed,
-            passed: count == licenses.len() && !self.has_never_event,
+            passed: count == wanted && !self.has_never_event,
             licensed_until: until,
             message,
             licenses,
@@ -235,6 +244,18 @@ fn tested(granted: &Granted<'_>, eval: &SubmitEval) -> Result<Vec<Tested>> {
         return Err(Error::invalid("the run has no cases for its actions"));
     }
     Ok(tested)
+}
+
+fn untested(granted: &Granted<'_>, eval: &SubmitEval, tested: &[Tested]) -> Result<Vec<Name>> {
+    let mut named: Vec<Name> = Vec::new();
+    for name in &eval.actions {
+        named.extend(granted.named(name)?.into_iter().cloned());
+    }
+    named.retain(|name| tested.iter().all(|it| !it.actions.contains(name)));
+    let agent = Actor::Agent(granted.agent.clone());
+    let all = granted.policy.granted_actions(&agent).map(|(_, action)| action);
+    let lacking = all.filter(|it| it.tier.needs_license() && named.contains(&it.name));
+    Ok(lacking.map(|it| it.name.clone()).collect())
 }
 
 fn by_type(cases: &[EvalCase]) -> Result<BTreeMap<&str, Vec<(&EvalCase, Case)>>> {

@@ -183,3 +183,14 @@ async fn a_field_in_snake_case_is_not_lost() {
     assert_eq!(run["licenses"][0]["caseType"], "rare");
     says(text(&run["message"]), &["quarantined"]);
 }
+
+#[tokio::test]
+async fn a_run_does_not_pass_for_an_action_that_no_case_tested() {
+    let desk = Desk::open(&[]).await;
+    let mut all = cases("common", 30, 30);
+    all.iter_mut().for_each(|case| case["actions"] = json!(["label"]));
+    let run = json!({"agent": "support", "agentVersion": "1", "actions": ["label", "refund"], "cases": all});
+    let run = desk.post(&desk.ci, "/v1/evals", run).await.ok();
+    assert_eq!(run["passed"], false);
+    says(text(&run["message"]), &["none tested refund"]);
+}
