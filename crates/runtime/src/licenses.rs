@@ -52,10 +52,13 @@ impl Caller {
             let (principal, reason) =
                 (self.principal(&snapshot), self.seal_reason(&request.reason)?);
             let (agent, version, until) =
-                (name.into(), contract.version.clone(), crate::now() + lasts);
-            let lane = &self.tenant.lane;
-            lane.commit(move |rows| admit::waive(rows, &principal, agent, version, until, reason))
-                .await
+                (Name::from(name), contract.version.clone(), crate::now() + lasts);
+            let (lane, policy) = (&self.tenant.lane, Arc::clone(&snapshot.policy));
+            lane.commit(move |rows| {
+                admit::waive(rows, &principal, agent.clone(), version, until, reason)?;
+                admit::bind_waiver(rows, &policy, &agent)
+            })
+            .await
         })
         .await?;
         self.agent(name).await

@@ -194,3 +194,13 @@ async fn a_run_does_not_pass_for_an_action_that_no_case_tested() {
     assert_eq!(run["passed"], false);
     says(text(&run["message"]), &["none tested refund"]);
 }
+
+#[tokio::test]
+async fn another_model_ends_a_waiver() {
+    let desk = Desk::open(&[]).await;
+    desk.run(&desk.dana, "waive support --reason Pilot.").await.success();
+    assert_eq!(standing(&desk.call(&desk.support, "label", json!({"n": 1})).await), "completed");
+    desk.apply("model: small-1", "model: other").await;
+    let call = desk.call(&desk.support, "label", json!({"n": 2})).await;
+    assert_eq!(standing(&call), "held no_eval_run");
+}

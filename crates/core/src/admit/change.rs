@@ -131,7 +131,7 @@ fn activate(
         reviewer.map(|reviewer| (reviewer.actor.clone(), reviewer.via)).unzip();
     rows.set_policy_version(version);
     rows.append(&Event::PolicyChanged { version, change, reviewer, reviewer_via }, attached)?;
-    super::license::follow_policy(rows, policy)?;
+    super::license::follow_policy(rows, principal, policy)?;
     // Otherwise a later namesake would inherit them.
     for token in rows.tokens()?.into_iter().filter(|token| !policy.knows(&token.holder)) {
         govern::revoke(rows, principal, token)?;

@@ -119,6 +119,17 @@ pub fn waive(
     change_licenses(rows, &agent, &event, Attached::note(reason))
 }
 
+/// Notes what the agent's waiver was lent to, so that another model, prompt or tool ends it.
+pub fn bind_waiver(rows: &mut dyn Rows, policy: &Policy, agent: &Name) -> Step<()> {
+    let live = family(agent);
+    let mut licenses = Licenses::clone(&*rows.licenses(&live)?);
+    if let Some(waiver) = licenses.waivers.get_mut(agent) {
+        waiver.edition = Edition::of(policy, agent);
+        rows.put_licenses(&live, licenses);
+    }
+    Ok(())
+}
+
 pub fn end_waiver(rows: &mut dyn Rows, principal: &Principal, agent: Name) -> Step<()> {
     check_principal(rows, principal)?;
     rows.licenses(&family(&agent))?.waivers.get(&agent).ok_or(Refusal::NoSuch("waiver"))?;
@@ -270,10 +281,25 @@ pub(super) fn apply(
 
 /// Drops the evidence of each version that a new policy makes something else. That is for good, so
 /// no later tightening can bring a license back.
-pub(super) fn follow_policy(rows: &mut dyn Rows, policy: &Policy) -> Step<()> {
+pub(super) fn follow_policy(
+    rows: &mut dyn Rows,
+    principal: &Principal,
+    policy: &Policy,
+) -> Step<()> {
     for (agent, contract) in &policy.config.agents {
         inherit_demotions(rows, agent, &contract.version)?;
         let (licenses, version) = (rows.licenses(&family(agent))?, &contract.version);
+        let waiver = licenses
+            .waivers
+            .get(agent)
+            .filter(|it| it.version == *version && rows.now() < it.until);
+        if let Some(was) = waiver.and_then(|waiver| waiver.edition.as_ref())
+            && Edition::of(policy, agent).is_some_and(|is| !was.covers(&is))
+        {
+            let (by, via) = (principal.actor.clone(), principal.via);
+            let event = Event::WaiverEnded { agent: agent.clone(), by, via };
+            change_licenses(rows, agent, &event, Attached::default())?;
+        }
         if licenses.is_outgrown(policy, agent) {
             reset(rows, agent, version)?;
         } else if licenses.versions.get(version).is_some_and(|it| it.since.is_none()) {

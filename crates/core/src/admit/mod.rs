@@ -36,8 +36,8 @@ pub use erase::{Works, cancel_for_erasure};
 pub use follow::{OUTBOX, assign_follow_up, dismiss_follow_up, expire_follow_up, follow};
 pub use govern::*;
 pub use license::{
-    EvalRun, RESTORERS, demote_by_hand, end_waiver, restore, restorers, review_fairness,
-    submit_eval, waive, warn_of_lapse,
+    EvalRun, RESTORERS, bind_waiver, demote_by_hand, end_waiver, restore, restorers,
+    review_fairness, submit_eval, waive, warn_of_lapse,
 };
 pub use notes::*;
 pub use output::{Finding, NewOutput, current_output, make_output, verifier_for, verify_output};

@@ -86,6 +86,8 @@ pub struct Waiver {
     pub by: Actor,
     /// The entry that granted it.
     pub seq: u64,
+    /// What the version was then.
+    pub edition: Option<Edition>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -141,7 +143,8 @@ impl Licenses {
             Event::WaiverGranted { agent, agent_version, until, by, .. } => {
                 self.waivers.retain(|_, old| at < old.until);
                 let (version, until, by) = (agent_version.clone(), *until, by.clone());
-                self.waivers.insert(agent.clone(), Waiver { version, until, by, seq });
+                self.waivers
+                    .insert(agent.clone(), Waiver { version, until, by, seq, edition: None });
             }
             Event::WaiverEnded { agent, .. } => drop(self.waivers.remove(agent)),
             Event::LicenseLost { agent, agent_version, cause, owner, .. } => {
