@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ambit_core::{
-    Key, Name, PlanId, SessionId, Time,
+    Name, PlanId, SessionId, Time,
     plan::{Grounds, Plan, PlanState},
 };
 
@@ -53,14 +53,6 @@ impl Reader<'_> {
     pub fn open_plans(&mut self) -> Result<Vec<PlanId>> {
         let sql = "SELECT body FROM open_plans WHERE tenant = $1";
         Ok(each(self.sql.query(sql, &values![self.tenant]), Row::json::<Vec<PlanId>>)?.concat())
-    }
-
-    pub fn open_plans_about(&mut self, subject: Key) -> Result<Vec<PlanId>> {
-        let mut about = Vec::new();
-        for id in self.open_plans()? {
-            about.extend(self.plan(id)?.filter(|it| it.subjects.contains(&subject)).map(|_| id));
-        }
-        Ok(about)
     }
 
     pub fn plans_due(&mut self, now: Time) -> Result<Vec<PlanId>> {

@@ -133,3 +133,28 @@ async fn erasure_deletes_drafts_and_stops_plans_whose_text_retention_had_kept() 
         assert!(plan.to_string().contains("of Xavier"));
     }
 }
+
+#[tokio::test]
+async fn erasure_takes_the_plans_that_cite_the_subject_whoever_they_are_about() {
+    let clinic = Clinic::open("").await;
+    let read = clinic.call_id(&clinic.nurse, "chart", json!({"id": "Quentin"}), "completed").await;
+    let plan = json!({
+        "intent": "Tell Xavier about Quentin",
+        "subject": "Xavier",
+        "references": {"evidence": [read]},
+        "steps": [{"kind": "reason", "summary": "Think."}],
+    });
+    let mut paths = Vec::new();
+    for _ in 0..2 {
+        let written = clinic.post(&clinic.nurse, "/v1/plans", plan.clone()).await.ok();
+        paths.push(format!("/v1/plans/{}", written["planId"].as_str().unwrap()));
+    }
+    clinic.post(&clinic.nurse, &format!("{}/submit", paths[1]), json!({})).await.ok();
+    let kept = clinic.call_id(&clinic.nurse, "chart", json!({"id": "Xavier"}), "completed").await;
+
+    erase(&clinic, "Quentin").await.ok();
+    clinic.get(&clinic.nurse, &paths[0]).await.refused(404, "not_found");
+    assert_eq!(clinic.get(&clinic.dana, &paths[1]).await.ok()["state"], "stopped");
+    assert!(clinic.package(&["--content"]).await.values().all(|it| !it.contains("Quentin")));
+    assert_eq!(clinic.read(&format!("calls/{kept}")).await["erased"], false);
+}

@@ -40,7 +40,7 @@ impl Trace {
             // One plan can have calls about several subjects.
             let is_anothers = facets.first(Facet::Subject).is_some()
                 && !subjects.iter().any(|key| facets.has(Facet::Subject, &key.to_string()));
-            if is_anothers || !is_work(&facets) {
+            if is_anothers && !trace.is_used_by(&fields) || !is_work(&facets) {
                 continue;
             }
             trace.entries.insert(seq);
@@ -63,18 +63,33 @@ impl Trace {
             }
         }
         // A draft has no entry.
-        for subject in subjects {
-            for id in rows.open_plans_about(*subject)? {
-                if trace.ids.insert(id.to_string()) {
-                    let is_on_hold =
-                        |hold: &LegalHold| hold.is_on_tenant() || hold.subjects.contains(subject);
-                    let hold = trace.holds.iter().find(|(_, hold)| is_on_hold(hold));
-                    trace.held_by = trace.held_by.or(hold.map(|(seq, _)| *seq));
-                    trace.works.plans.push(id);
-                }
+        for id in rows.open_plans()? {
+            let Some(plan) = rows.plan(id)? else { continue };
+            let evidence = plan.references.evidence.iter().map(ToString::to_string);
+            let reviews = plan.references.reviews.iter().map(ToString::to_string);
+            let is_about = subjects.iter().any(|key| plan.subjects.contains(key))
+                || evidence.chain(reviews).any(|cited| trace.ids.contains(&cited));
+            if is_about && trace.ids.insert(id.to_string()) {
+                let is_named = |key: &Key| subjects.contains(key) || plan.subjects.contains(key);
+                let is_on_hold =
+                    |hold: &LegalHold| hold.is_on_tenant() || hold.subjects.iter().any(is_named);
+                let hold = trace.holds.iter().find(|(_, hold)| is_on_hold(hold));
+                trace.held_by = trace.held_by.or(hold.map(|(seq, _)| *seq));
+                trace.works.plans.push(id);
             }
         }
         Ok(trace)
+    }
+
+    /// Whether the entry is of a plan that cites some of this, or of a call that sends some. Neither
+    /// a shared plan nor a shared lookup ties one call to another.
+    fn is_used_by(&self, fields: &Fields<'_>) -> bool {
+        let is_of_plan = fields.kind().starts_with("plan.");
+        fields.mentions().filter(|it| self.ids.contains(it.id)).any(|it| match it.word {
+            "plan" => is_of_plan,
+            "call" => is_of_plan || it.is_owner,
+            word => word == "output",
+        })
     }
 
     fn note_work(&mut self, rows: &mut Reader<'_>, id: &str) -> Result<(), Unavailable> {

@@ -10,7 +10,7 @@ use serde::{
 
 /// Members that hold an id of any sort. Others hold only the sort that they are named after, since
 /// a tool may be called `task_add`.
-const ANY_ID: [&str; 7] = ["item", "via", "parent", "target", "scopeRef", "about", "id"];
+const ANY_ID: [&str; 8] = ["item", "via", "parent", "target", "scopeRef", "about", "id", "reviews"];
 /// What an entry can belong to.
 const OWNERS: [&str; 6] = ["call", "output", "plan", "session", "task", "change"];
 
