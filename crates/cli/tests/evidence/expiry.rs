@@ -69,3 +69,14 @@ async fn the_policy_and_the_reasons_for_stops_outlast_any_retention() {
     let preview = clinic.run("diff --json").await.stdout;
     assert!(preview.contains("retention.default") && preview.contains("loosens"), "{preview}");
 }
+
+#[tokio::test]
+async fn a_legal_hold_keeps_the_lookups_that_were_made_for_its_subject() {
+    let clinic = Clinic::open("retention: { classes: { health: 1s } }\n").await;
+    clinic.run("legal-hold place --subject bob --reason Lawsuit").await.success();
+    let sent = clinic.call_id(&clinic.nurse, "send", json!({"id": "bob"}), "held").await;
+    clinic.approve(&clinic.omar, &sent).await.ok();
+    let due = clinic.call_id(&clinic.nurse, "chart", json!({"id": "cy"}), "completed").await;
+    clinic.until(&format!("calls/{due}"), |view| view["erased"] == true).await;
+    assert_eq!(clinic.read(&format!("calls/{sent}")).await["lookups"][0]["result"]["of"], "bob");
+}

@@ -142,3 +142,30 @@ async fn a_plan_whose_time_is_up_stops_and_its_approval_goes_with_it() {
     shop.comes_to(&plan, "stopped budget_exhausted: skipped budget_exhausted").await;
     assert_eq!(shop.tries("refund", "A").await, "held needs_approval");
 }
+
+#[tokio::test]
+async fn a_plan_keeps_what_its_roll_back_needs_and_then_expires_by_all_of_its_tools() {
+    let shop = Shop::open(&[
+        ("counter: { tier: read,", "counter: { data: [pii], tier: read,"),
+        ("fail: { tier: external,", "fail: { data: [pii], tier: external,"),
+        ("clerk: { plans: true,", "clerk: { data: [pii], plans: true,"),
+        ("worker: { plans: true,", "worker: { data: [pii], plans: true,"),
+        ("#policy", "retention: { classes: { pii: 2s } }"),
+    ])
+    .await;
+    let undo = step("roll_back", json!({"undoesStep": 1}));
+    let plan = shop.approved(&[execute("tag", "A"), execute("fail", "A"), undo]).await;
+    assert_eq!(shop.apply(&shop.clerk, &plan).await, "completed, failed tool_error");
+
+    let later = shop.in_review(&[execute("refund", "A"), execute("fail", "B")]).await;
+    let why = json!({"stopReason": "policy_denied", "reason": "No."});
+    shop.act(&shop.clerk, &later, "stop", why).await.ok();
+    for _ in 0..600 {
+        if shop.plan(&later).await["intent"].is_null() {
+            break;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+    }
+    assert!(shop.plan(&later).await["intent"].is_null());
+    assert_eq!(shop.apply(&shop.clerk, &plan).await, "held needs_approval");
+}

@@ -16,7 +16,7 @@ use ambit_core::{
 };
 use ambit_store::{Describer, Facet, Facets, Fields, Query, Reader, Unavailable};
 
-use super::{is_work, legal_holds};
+use super::{is_work, legal_holds, trace::Trace};
 use crate::{
     Result,
     tenant::{Snapshot, Tenant},
@@ -51,11 +51,12 @@ fn in_use(rows: &mut Reader<'_>) -> Result<HashSet<String>, Unavailable> {
         open.extend(rows.outputs(Some(*state), 1 << 62, ALL)?.iter().map(|output| output.id().0));
     }
     for id in rows.open_plans()? {
-        open.extend(rows.find_all(
-            &Query::mentioning(id).with(Facet::Kind, Some("plan.recorded")),
-            0..u64::MAX,
-            1,
-        )?);
+        let of_kind = |kind: &str| Query::mentioning(id).with(Facet::Kind, Some(kind));
+        open.extend(rows.find_all(&of_kind("plan.recorded"), 0..u64::MAX, 1)?);
+        // A roll-back is worked out from the lookups of the call that it takes back.
+        for call in rows.find_all(&of_kind("call.asked"), 0..u64::MAX, usize::MAX)? {
+            open.extend(rows.thread_positions(call)?);
+        }
     }
     let mut in_use = HashSet::new();
     for seq in open {
@@ -65,11 +66,21 @@ fn in_use(rows: &mut Reader<'_>) -> Result<HashSet<String>, Unavailable> {
     Ok(in_use)
 }
 
+/// What erasing the subjects of these would take. A lookup or a citation does not name its subject.
+fn on_hold(rows: &mut Reader<'_>, holds: &[(u64, LegalHold)]) -> Result<HashSet<u64>, Unavailable> {
+    let mut entries = HashSet::new();
+    for (_, hold) in holds.iter().filter(|(_, hold)| !hold.subjects.is_empty()) {
+        entries.extend(Trace::of(rows, &hold.subjects, u64::MAX)?.with_content);
+    }
+    Ok(entries)
+}
+
 /// One look at the vault, under one policy.
 struct Pass {
     snapshot: Arc<Snapshot>,
     retention: RetentionConfig,
     holds: Vec<(u64, LegalHold)>,
+    on_hold: HashSet<u64>,
     in_use: HashSet<String>,
 }
 
@@ -91,7 +102,8 @@ impl Pass {
                 && self
                     .period(&self.snapshot.policy, &facets, task_type)
                     .is_some_and(|it| it <= age)
-                && legal_holds::covering(&self.holds, &facets).is_none();
+                && legal_holds::covering(&self.holds, &facets).is_none()
+                && !self.on_hold.contains(&seq);
             let is_needed = task.is_some_and(|it| it.state.is_owed() || !it.holds.is_empty())
                 || (facets.owners().filter(|owner| owner.word != "session"))
                     .any(|owner| self.in_use.contains(owner.id));
@@ -100,11 +112,14 @@ impl Pass {
         Ok(sorted)
     }
 
-    /// By its tool, or else its task's type, or else all that its agent may touch.
+    /// By its tools, or else its task's type, or else all that its agent may touch.
     fn period(&self, policy: &Policy, facets: &Facets, task_type: Option<&Name>) -> Option<Span> {
-        let tool = facets.all(Facet::Tool).find(|tool| policy.tool(tool).is_some());
-        match (tool, task_type) {
-            (Some(tool), _) => self.retention.period(policy.classes_of_tool(tool)),
+        let tools: Vec<&Name> =
+            facets.all(Facet::Tool).filter(|tool| policy.tool(tool).is_some()).collect();
+        match (tools.first(), task_type) {
+            (Some(_), _) => {
+                self.retention.period(tools.iter().flat_map(|tool| policy.classes_of_tool(tool)))
+            }
             (None, Some(name)) => self.retention.period(policy.classes_of_task_type(name)),
             (None, None) => {
                 let agent = facets.all(Facet::Agent).find_map(|name| policy.agent(name));
@@ -128,13 +143,16 @@ impl Tenant {
         }
         // After an error it starts afresh.
         let (mut expiry, now) = (std::mem::take(&mut *kept), crate::now());
-        let read = self.read(|records| Ok((records.rows.legal_holds()?, in_use(records.rows)?)));
-        let (holds, in_use) = read.await?;
+        let read = self.read(|records| {
+            let holds = records.rows.legal_holds()?;
+            Ok((on_hold(records.rows, &holds)?, holds, in_use(records.rows)?))
+        });
+        let (on_hold, holds, in_use) = read.await?;
         if (expiry.policy_version, &expiry.holds) != (snapshot.version, &holds) {
             let (policy_version, holds) = (snapshot.version, holds.clone());
             expiry = Expiry { policy_version, holds, ..Expiry::default() };
         }
-        let pass = Arc::new(Pass { snapshot, retention, holds, in_use });
+        let pass = Arc::new(Pass { snapshot, retention, holds, on_hold, in_use });
         let (mut erased, mut steps) = (0, 0);
         let needed = Vec::from_iter(std::mem::take(&mut expiry.needed));
         for entries in needed.chunks(ENTRIES_A_STEP as usize) {
