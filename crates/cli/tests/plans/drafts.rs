@@ -204,3 +204,12 @@ async fn a_policy_that_could_not_work_is_refused_and_one_that_loosens_says_so() 
         shop.write("ambit.yaml", &original);
     }
 }
+
+#[tokio::test]
+async fn an_operator_cannot_set_off_a_call_of_a_draft_that_its_author_never_submitted() {
+    let shop = Shop::open(&[]).await;
+    let steps = [execute("tag", "A"), step("request_approval", json!({}))];
+    let draft = shop.draft_of(&shop.clerk, shop.text(&shop.clerk, &steps).await).await;
+    shop.act(&shop.dana, &draft, "request-review", json!({})).await.refused(403, "forbidden");
+    shop.act(&shop.clerk, &draft, "request-review", json!({})).await.ok();
+}

@@ -8,13 +8,19 @@ use ambit_core::{
         Refusal,
         plan::{self, PlanRefusal, Writing},
     },
-    plan::{Plan, PlanState},
+    plan::{Plan, PlanState, StepKind},
 };
 
 use crate::{
     Caller, Error, Result,
     api::{PlanText, PlanView},
 };
+
+/// Such a call can be applied while the plan is in review.
+fn calls_before_asking(plan: &Plan) -> bool {
+    let asks = plan.steps.iter().rposition(|step| step.kind == StepKind::RequestApproval);
+    plan.steps.iter().take(asks.unwrap_or(0)).any(|step| step.listed.is_some())
+}
 
 impl Caller {
     /// Makes a draft, or replaces the text of one.
@@ -77,6 +83,10 @@ impl Caller {
         self.recorded("plan.request_review", None, async {
             let plan = self.plan_to_run(id).await?;
             if plan.state == PlanState::Draft {
+                if calls_before_asking(&plan) && !self.viewer().holds_plan(&plan) {
+                    let why = "only its author submits a draft with a call before its approval";
+                    return Err(Error::forbidden(why));
+                }
                 return self.submit(&plan, true).await;
             }
             let snapshot = self.tenant.snapshot()?;
