@@ -144,6 +144,7 @@ impl Search {
 fn row(event: &EventView) -> [String; 9] {
     let about = (event.call_id.map(|it| it.to_string()))
         .or(event.output_id.map(|it| it.to_string()))
+        .or(event.plan_id.map(|it| it.to_string()))
         .or(event.session_id.map(|it| it.to_string()))
         .or(event.task_id.map(|it| it.to_string()));
     [

@@ -172,3 +172,14 @@ async fn a_session_that_stops_short_says_why_and_whether_that_was_assumed() {
     let ended = shop.entries_of("session.ended").await.pop().unwrap();
     assert_eq!(words(&ended, &["state", "ending", "stopReason"]), "stopped stop policy_denied");
 }
+
+#[tokio::test]
+async fn the_package_of_a_standing_session_says_who_approved_its_plan() {
+    let shop = Shop::open(&[]).await;
+    let plan = shop.approved(&[execute("refund", "A")]).await;
+    assert_eq!(shop.apply(&shop.clerk, &plan).await, "completed");
+    let session = shop.entries_of("call.asked").await[0]["session"].clone();
+    let package = shop.post(&shop.dana, "/v1/audit/export", json!({"session": session})).await;
+    let row = package.text.lines().find(|line| line.contains(",plan.approved,person:omar,"));
+    assert!(row.is_some_and(|row| row.contains(&plan)), "{row:?}");
+}

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use ambit_core::{Actor, CallId, Name, OutputId, SessionId, Span, TaskId, Time};
+use ambit_core::{Actor, CallId, Name, OutputId, PlanId, SessionId, Span, TaskId, Time};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use utoipa::{IntoParams, ToSchema};
@@ -53,6 +53,7 @@ pub struct EventView {
     pub reason: Option<String>,
     pub call_id: Option<CallId>,
     pub output_id: Option<OutputId>,
+    pub plan_id: Option<PlanId>,
     pub session_id: Option<SessionId>,
     pub task_id: Option<TaskId>,
     /// Exactly as it was hashed.

@@ -151,7 +151,10 @@ impl Report {
             || !is_work
                 && event.session_id.is_none()
                 && !matches!(family, "refused" | "plan" | "memory");
-        let listed = [is_refusal, is_decision, family == "output", is_control];
+        let is_no_to_plan = event.kind == "plan.moved"
+            && matches!(event.by, Some(Actor::Person(_)))
+            && matches!(event.reason.as_deref(), Some("reviewer_rejected" | "source_owner_denied"));
+        let listed = [is_refusal || is_no_to_plan, is_decision, family == "output", is_control];
         for (list, _) in self.lists.iter_mut().zip(listed).filter(|(_, is_listed)| *is_listed) {
             list.count += 1;
             list.rows.extend((list.count <= MOST_ROWS).then(|| Row::of(&line)));
@@ -205,6 +208,7 @@ impl Row {
         let why = [event.reason.as_ref().map(meaning), line.rule.clone(), line.note.clone()];
         let about = (event.call_id.map(|it| it.to_string()))
             .or(event.output_id.map(|it| it.to_string()))
+            .or(event.plan_id.map(|it| it.to_string()))
             .or(event.task_id.map(|it| it.to_string()));
         let subject = line.object.as_deref().or(event.tool.as_deref()).or(event.agent.as_deref());
         let what = match (event.kind.as_str(), subject) {

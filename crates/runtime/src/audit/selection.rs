@@ -1,6 +1,9 @@
 //! Which entries go in a package.
 
-use std::{collections::VecDeque, ops::Range};
+use std::{
+    collections::{BTreeSet, VecDeque},
+    ops::Range,
+};
 
 use ambit_core::retention::Scope;
 use ambit_store::{Facet, Fields, Query, Reader, Unavailable};
@@ -32,13 +35,20 @@ impl Selection {
             .with(Facet::Case, scope.case)
             .with(Facet::Owner, scope.about);
         let searched = positions(rows, scope.from, scope.to)?;
-        let matching = rows.find_all(&query, searched.clone(), MOST_ENTRIES + 1)?;
+        let mut matching = rows.find_all(&query, searched.clone(), MOST_ENTRIES + 1)?;
+        let mut plans = Vec::new();
+        if scope.about.is_some() {
+            plans = plans_behind(rows, &query, searched.clone())?;
+            matching.extend(&plans);
+            matching.sort_unstable();
+            matching.dedup();
+        }
         if matching.len() > MOST_ENTRIES {
             return Ok(None);
         }
         let during = matching.first().zip(matching.last());
         let during = during.map_or(searched.clone(), |(first, last)| *first..last + 1);
-        let passkeys = passkeys(rows, &query, during.clone())?;
+        let passkeys = passkeys(rows, &query, plans, during.clone())?;
         let policies = rows.policies_in_force(during)?.iter().map(|(it, ..)| it.seq).collect();
         Ok(Some(Self { searched, matching, policies, passkeys }))
     }
@@ -55,11 +65,35 @@ impl Selection {
     }
 }
 
-/// What it takes to check the approvals that the query finds: the keys, the signatures, and what
-/// was approved.
+/// What was recorded and decided of the plans whose steps the query finds. A plan names no standing
+/// session, nor one that took it over.
+fn plans_behind(
+    rows: &mut Reader<'_>,
+    query: &Query,
+    within: Range<u64>,
+) -> Result<Vec<u64>, Unavailable> {
+    let (stepped, mut plans) =
+        (query.clone().with(Facet::Kind, Some("plan.stepped")), BTreeSet::new());
+    for seq in rows.find_all(&stepped, within.clone(), MOST_ENTRIES)? {
+        let line = rows.line(seq)?.unwrap_or_default();
+        plans.extend(Fields::of(&line).get("plan").map(String::from));
+    }
+    let mut entries = Vec::new();
+    for plan in &plans {
+        for kind in ["plan.recorded", "plan.approved", "plan.decided", "plan.moved"] {
+            let query = Query::mentioning(plan).with(Facet::Kind, Some(kind));
+            entries.extend(rows.find_all(&query, within.clone(), usize::MAX)?);
+        }
+    }
+    Ok(entries)
+}
+
+/// What it takes to check the approvals that the query finds, and those among `approvals`: the keys,
+/// the signatures, and what was approved.
 fn passkeys(
     rows: &mut Reader<'_>,
     query: &Query,
+    mut approvals: Vec<u64>,
     during: Range<u64>,
 ) -> Result<Vec<u64>, Unavailable> {
     let mut of_kind = |query: &Query, kind, within| {
@@ -67,7 +101,7 @@ fn passkeys(
     };
     let mut needed = of_kind(&Query::default(), "passkey.enrolled", 0..during.end)?;
     needed.extend(of_kind(&Query::default(), "passkey.removed", 0..during.end)?);
-    let mut approvals = of_kind(query, "call.approved", during.clone())?;
+    approvals.extend(of_kind(query, "call.approved", during.clone())?);
     approvals.extend(of_kind(query, "plan.approved", during)?);
     for seq in approvals {
         let line = rows.line(seq)?.unwrap_or_default();

@@ -4,7 +4,7 @@ use std::{fmt::Display, io};
 
 use super::part::Line;
 
-const HEADER: [&str; 17] = [
+const HEADER: [&str; 18] = [
     "seq",
     "at",
     "kind",
@@ -19,6 +19,7 @@ const HEADER: [&str; 17] = [
     "policy_version",
     "call",
     "output",
+    "plan",
     "session",
     "task",
     "note",
@@ -59,6 +60,7 @@ impl Table {
             cell(line.policy_version),
             cell(event.call_id),
             cell(event.output_id),
+            cell(event.plan_id),
             cell(event.session_id),
             cell(event.task_id),
             cell(line.note.as_ref()),

@@ -23,6 +23,7 @@ pub(crate) fn event_view(
     fields: &Fields<'_>,
     facets: &Facets,
 ) -> Option<EventView> {
+    let stop_reason = fields.get("stopReason").filter(|_| fields.kind() == "plan.moved");
     Some(EventView {
         seq,
         at: fields.get("at")?.parse().ok()?,
@@ -31,9 +32,14 @@ pub(crate) fn event_view(
         agent: facets.first(Facet::Agent),
         tool: facets.first(Facet::Tool),
         status: facets.first(Facet::Status),
-        reason: fields.get("reason").or_else(|| fields.get("code")).map(String::from),
+        reason: fields
+            .get("reason")
+            .or_else(|| fields.get("code"))
+            .or(stop_reason)
+            .map(String::from),
         call_id: facets.owner(),
         output_id: facets.owner(),
+        plan_id: facets.owner(),
         session_id: facets.owner(),
         task_id: facets.owner(),
         entry: RawValue::from_string(line.into()).ok()?,
