@@ -169,3 +169,22 @@ async fn a_plan_keeps_what_its_roll_back_needs_and_then_expires_by_all_of_its_to
     assert!(shop.plan(&later).await["intent"].is_null());
     assert_eq!(shop.apply(&shop.clerk, &plan).await, "held needs_approval");
 }
+
+#[tokio::test]
+async fn a_hand_off_and_a_roll_back_on_offer_are_follow_ups() {
+    let shop = Shop::open(&[]).await;
+    let reasons = async |token: &str| {
+        let page = shop.get(token, "/v1/follow-ups?mine=true&kind=plan").await.ok();
+        crate::shop::each(&page["items"], &["reason"])
+    };
+    let handed = step("hand_off", json!({"to": "omar"}));
+    let undo = step("roll_back", json!({"undoesStep": 2}));
+    let plan = shop.approved(&[handed, execute("tag", "A"), execute("fail", "A"), undo]).await;
+    assert_eq!(reasons(&shop.omar).await, "hand_off");
+    shop.act(&shop.omar, &plan, "move", to(1, "done")).await.ok();
+    assert_eq!(reasons(&shop.omar).await, "");
+    shop.apply(&shop.clerk, &plan).await;
+    assert_eq!(reasons(&shop.dana).await, "roll_back");
+    shop.apply(&shop.clerk, &plan).await;
+    assert_eq!(reasons(&shop.dana).await, "");
+}

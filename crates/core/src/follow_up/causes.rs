@@ -7,7 +7,7 @@ use crate::{
     Actor, CallId, Name, Status, TaskId, Tier, Time,
     admit::PROPOSAL_LASTS,
     event::{Asked, Ended, Event},
-    plan::{Plan, PlanState, StepState},
+    plan::{Plan, PlanState, StepKind, StepState},
     review::{Item, Need, Review},
     stop::{Stop, StopKind},
     task::{Ending, SessionState, TaskState},
@@ -163,15 +163,21 @@ pub(crate) fn of_review(review: &Review) -> Effect {
 /// By its row too, since any of its steps may be the one that is blocked.
 pub(crate) fn of_plan(plan: &Plan) -> Effect {
     let is_blocked = plan.steps.iter().any(|step| step.state == StepState::Blocked);
-    let reason = match plan.state {
-        PlanState::InReview => word(plan.state),
-        state if state.is_under_way() && is_blocked => word(StepState::Blocked),
+    let handed = plan.steps.iter().find(|step| step.to.is_some() && plan.is_in_turn(step));
+    let handed_to = handed.and_then(|step| step.to.clone());
+    let can_roll_back = plan.steps.iter().any(|it| it.undoes.is_some() && plan.may_apply(it));
+    let (reason, approvers) = match (plan.state, handed_to) {
+        (PlanState::InReview, _) => (word(plan.state), None),
+        (state, _) if state.is_under_way() && is_blocked => (word(StepState::Blocked), None),
+        (_, Some(person)) => (word(StepKind::HandOff), Some(vec![person])),
+        _ if can_roll_back => (word(StepKind::RollBack), None),
         _ => return Effect::Close(word(plan.id)),
     };
     let matter = Matter {
         reason: Some(reason),
         author: Some(plan.author.clone()),
         task_id: plan.task.as_ref().map(|task| task.task_id),
+        approvers,
         deadline: plan.deadline,
         ..Matter::new(Kind::Plan, Priority::Normal, "plans", plan.id)
     };

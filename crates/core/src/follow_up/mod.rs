@@ -22,7 +22,7 @@ word_list! {
         Review,
         /// A proposed change of policy.
         Change,
-        /// A plan that is in review, or has a step that is blocked.
+        /// A plan that is in review, or has a step that is blocked, handed off or to be rolled back.
         Plan,
         UnknownOutcome,
         Quarantine,
@@ -146,14 +146,17 @@ impl FollowUp {
         let output_type = matter.name.as_ref().filter(|_| matter.about.starts_with("output_"));
         let reviewers = output_type.and_then(|name| policy.output_type(name));
         let named = matter.approvers.as_deref().or(reviewers.map(|it| &*it.reviewers));
-        let is_blocked = matter.kind == Kind::Plan && matter.reason.as_deref() == Some("blocked");
-        let role = if is_blocked { Role::Operator } else { matter.kind.role() };
+        let of_plan = matter.reason.as_deref().filter(|_| matter.kind == Kind::Plan);
+        let is_stuck = matches!(of_plan, Some("blocked" | "roll_back"));
+        let role = if is_stuck { Role::Operator } else { matter.kind.role() };
+        // A hand-off takes no role.
+        let is_handed = of_plan == Some("hand_off") && named.is_some_and(|it| it.contains(person));
         let is_decision = role.is_for_people_only();
         let roles = if matter.kind == Kind::Demotion { crate::admit::RESTORERS } else { &[role] };
         let is_their_job = policy.roles(&actor).iter().any(|it| roles.contains(it))
             && named.is_none_or(|named| named.contains(person))
             && !(is_decision && matter.author.as_ref() == Some(&actor));
-        is_their_job || self.assignee.as_ref() == Some(person)
+        is_their_job || is_handed || self.assignee.as_ref() == Some(person)
     }
 }
 
