@@ -5,10 +5,11 @@ use std::sync::Arc;
 use ambit_core::{
     OutputId, Status,
     admit::{self, Finding},
+    output::Occasion,
 };
 
 use crate::{
-    Caller, Error, Result,
+    Caller, Code, Error, Result,
     api::{OutputView, Verify},
 };
 
@@ -29,6 +30,17 @@ impl Caller {
                     return Err(Error::invalid(format!(
                         "{id} is neither the output's evidence nor a completed call of the verifier's"
                     )));
+                }
+            }
+            // A verifier's approval can be the one that accepts it.
+            let may_verify = admit::verifier_for(&snapshot.policy, self.actor(), &output).is_ok();
+            if approved && may_verify && output.state.is_open() && self.tenant.covering_stop(&output.made.work()).is_none() {
+                let (author, said) = self.author_and_text(&output).await?;
+                let name = &output.made.output_type;
+                let (checks, _) = author.examine(&snapshot, name, &said, Occasion::Relying).await?;
+                if let Some(check) = checks.iter().find(|check| check.blocks()) {
+                    let why = format!("this cannot be approved. {check}");
+                    return Err(Error::new(Code::FailedCheck, why));
                 }
             }
             let seen = digest.unwrap_or(output.made.content);
