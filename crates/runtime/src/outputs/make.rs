@@ -7,7 +7,7 @@ use ambit_core::{
     config::{Explanation, OutputConfig},
     near,
     output::{Check, CheckKind, Occasion, Said},
-    review::sampling::Seed,
+    review::{Mode, sampling::Seed},
 };
 use serde_json::Value;
 
@@ -38,10 +38,30 @@ impl Caller {
             let mut said = self.said(&request)?;
             let (cited, bad_citation) = self.cite(request.citations).await?;
             said.cited = cited;
-            let lookups = self
+            let mut lookups = self
                 .fill_and_examine(&snapshot, name, &mut said, bad_citation, Occasion::Making)
                 .await?;
             said.checks.extend(unexplained(&output_type.config, &said));
+            // With no reviewer to come, this is the moment that it is accepted.
+            let may_be_lightened = policy.contract_of(self.actor()).is_some_and(|contract| {
+                contract
+                    .thresholds
+                    .values()
+                    .any(|bar| bar.lighter_review.iter().any(|it| **it == **name))
+            });
+            if (output_type.config.review < Mode::Before || may_be_lightened)
+                && said.failed_gate().is_none()
+            {
+                let (checks, more) =
+                    self.examine(&snapshot, name, &said, Occasion::Relying).await?;
+                lookups.extend(more);
+                let is_freshness = |check: &Check| check.kind == CheckKind::Freshness;
+                if let Some(outdated) = checks.into_iter().find(|it| is_freshness(it) && !it.passed)
+                {
+                    said.checks.retain(|it| !is_freshness(it));
+                    said.checks.push(outdated);
+                }
+            }
 
             let mut evidence: Vec<_> =
                 said.cited.iter().map(|it| it.evidence_id).chain(lookups).collect();
