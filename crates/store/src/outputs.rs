@@ -45,7 +45,8 @@ impl Reader<'_> {
     /// The newest accepted output with this text, or else the newest in any state.
     pub fn output_with_text(&mut self, key: Key) -> Result<Option<Output>> {
         let sql = "SELECT body FROM outputs WHERE tenant = $1 AND text = $2 \
-                   ORDER BY CASE state WHEN 'accepted' THEN 0 ELSE 1 END, output DESC LIMIT 1";
+                   ORDER BY CASE state WHEN 'accepted' THEN 0 WHEN 'rejected' THEN 1 ELSE 2 END, \
+                   output DESC LIMIT 1";
         first(self.sql.query(sql, &values![self.tenant, key]), Row::json)
     }
 

@@ -42,6 +42,8 @@ pub struct NewOutput {
     pub grounding: GroundingStatus,
     pub failed: Vec<Name>,
     pub is_blocked: bool,
+    /// The same text has been rejected, so only a person can let it out.
+    pub was_rejected: bool,
     pub flaws: Vec<BandReason>,
     pub score: Option<f64>,
     pub seed: Seed,
@@ -84,7 +86,7 @@ pub fn make_output(rows: &mut dyn Rows, principal: &Principal, new: NewOutput) -
     let stage = Stage::of(policy, by, labels);
     let ceiling = match &watch {
         _ if new.is_blocked => Verdict::Deny,
-        _ if stage == Stage::Supervised => Verdict::Hold,
+        _ if stage == Stage::Supervised || new.was_rejected => Verdict::Hold,
         Some(watch) if watch.stepped_in => Verdict::Hold,
         _ => Verdict::Run,
     };

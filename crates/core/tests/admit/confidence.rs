@@ -106,6 +106,7 @@ outputs: {{ memo: {{ kind: {kind}, review: {mode}, high_impact: {high_impact} }}
             grounding: GroundingStatus::Grounded,
             failed: Vec::new(),
             is_blocked: setting.is_blocked,
+            was_rejected: false,
             flaws: setting.flaw.into_iter().collect(),
             score: *score,
             seed: Seed(key(&[])),

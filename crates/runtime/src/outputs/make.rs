@@ -6,7 +6,7 @@ use ambit_core::{
     admit::{self, NewOutput},
     config::{Explanation, OutputConfig},
     near,
-    output::{Check, CheckKind, Occasion, Said},
+    output::{Check, CheckKind, Occasion, Said, State},
     review::{Mode, sampling::Seed},
 };
 use serde_json::Value;
@@ -67,6 +67,8 @@ impl Caller {
                 said.cited.iter().map(|it| it.evidence_id).chain(lookups).collect();
             evidence.sort_by_key(|call| call.seq);
             evidence.dedup();
+            let key = self.text_key(name, &said.content)?;
+            let same = self.tenant.read(move |records| records.rows.output_with_text(key)).await?;
             let (vault, claimed) = (&self.tenant.vault, &request.confidence);
             let score = claimed.get("score").unwrap_or(claimed).as_f64();
             let new = NewOutput {
@@ -74,7 +76,7 @@ impl Caller {
                 packet: self.shared_packet(),
                 output_type: name.clone(),
                 said: self.tenant.seal_json(&said)?,
-                key: self.text_key(name, &said.content)?,
+                key,
                 subject: self
                     .packet()
                     .map(|packet| self.tenant.subject_key(&packet.matter.subject)),
@@ -88,6 +90,7 @@ impl Caller {
                     .map(|it| it.name.clone())
                     .collect(),
                 is_blocked: said.failed_gate().is_some(),
+                was_rejected: same.is_some_and(|it| it.state == State::Rejected),
                 flaws: said.flaws(),
                 score: score.filter(|score| (0.0..=1.0).contains(score)),
                 seed: Seed::of(&|purpose, parts| vault.key(purpose, parts), &crate::now().day()),
