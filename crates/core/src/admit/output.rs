@@ -91,8 +91,11 @@ pub fn make_output(rows: &mut dyn Rows, principal: &Principal, new: NewOutput) -
         _ => Verdict::Run,
     };
     let routed = output::route(level, band, Use::Output(config.kind)).min(ceiling);
-    let approvals =
-        output::people_needed(routed, mode, watch.is_some_and(|it| it.is_live(policy, now)));
+    // Only the type's own reviewers are shown its content.
+    let is_watched = watch.is_some_and(|it| {
+        it.is_live(policy, now) && output_type.reviewers.contains(&Name::from(it.by.name()))
+    });
+    let approvals = output::people_needed(routed, mode, is_watched);
     let needs_verifiers =
         config.verified || policy.config.task_types.get(task_type).is_some_and(|it| it.verified);
     let state = match approvals {
