@@ -49,7 +49,11 @@ impl Caller {
         let agent = find(&snapshot.policy, &name)?;
         let views = self.agent_views(Arc::clone(&snapshot.policy), vec![name.clone()]);
         let mut view = views.await?.pop().ok_or_else(Error::unavailable)?;
-        if self.actor().agent().is_none() {
+        // A contract names the model, the prompt and the upstreams, which reviewers are not shown.
+        let roles = snapshot.policy.roles(self.actor());
+        let only_reviews = roles.contains(&Role::Reviewer)
+            && roles.iter().all(|role| matches!(role, Role::Reviewer | Role::Approver));
+        if self.actor().agent().is_none() && !only_reviews {
             view.contract =
                 contract::answers(&snapshot.policy, snapshot.version, &name, &agent.contract);
         }

@@ -218,7 +218,7 @@ fn curve(out: &Output, view: &CalibrationView) -> Result<()> {
         view.max_error,
         view.threshold_version,
     ))?;
-    if view.cases == 0 {
+    if view.cases == 0 || view.curve.is_empty() {
         return Ok(());
     }
     let rows = view.curve.iter().filter(|point| point.cases > 0).map(|it| {

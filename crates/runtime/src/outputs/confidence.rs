@@ -44,6 +44,7 @@ impl Caller {
         let (contract, agent) =
             (agents::find(&snapshot.policy, agent)?.contract.clone(), Name::from(agent));
         let prompt = contract.prompt.as_deref().map(|prompt| self.tenant.prompt_key(prompt));
+        let is_auditor = self.viewer().has(Role::Auditor);
         let read = self.tenant.read(move |records| {
             let seen = records.rows.spending(&agent)?.latest;
             let seen = seen.filter(|seen| seen.version.as_ref() == Some(&contract.version));
@@ -57,21 +58,24 @@ impl Caller {
                     .reviewed(Reviewed::key(&agent, version, model, prompt, task_type))?;
                 let bar = contract.thresholds.get(task_type).cloned().unwrap_or_default();
                 let calibration = reviewed.calibration(crate::now());
-                let curve = calibration.curve().into_iter().map(|it| CurvePoint {
-                    from: it.from,
-                    to: it.to,
-                    cases: it.cases,
-                    mean_score: it.mean_score,
-                    observed: it.observed,
-                    lower: it.lower,
-                    upper: it.upper,
-                });
+                // A bin of few cases gives away their scores, and so does the error.
+                let shows_scores = is_auditor || reviewed.is_calibrated(&bar, crate::now());
+                let curve =
+                    calibration.curve().into_iter().filter(|_| shows_scores).map(|it| CurvePoint {
+                        from: it.from,
+                        to: it.to,
+                        cases: it.cases,
+                        mean_score: it.mean_score,
+                        observed: it.observed,
+                        lower: it.lower,
+                        upper: it.upper,
+                    });
                 Ok(CalibrationView {
                     task_type: task_type.clone(),
                     threshold_version: bar.version(),
                     cases: calibration.cases(),
                     cases_needed: bar.min_cases,
-                    error: calibration.error(),
+                    error: calibration.error().filter(|_| shows_scores),
                     max_error: bar.max_error,
                     calibrated: reviewed.is_calibrated(&bar, crate::now()),
                     curve: curve.collect(),
