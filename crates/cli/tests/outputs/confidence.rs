@@ -56,7 +56,8 @@ async fn what_is_lacking_or_poor_lowers_the_band() {
 #[tokio::test]
 async fn c4_and_lighter_review_are_earned_by_reviews_and_lost_by_them() {
     let bar = "task_types: [collect]\n    thresholds: { collect: { min_cases: 50, lighter_review: [letter] } }";
-    let bureau = Bureau::open(&[("task_types: [collect]", bar)]).await;
+    let unhurried = ("\nagents:", "\nlicenses: { least_review: 0s }\nagents:");
+    let bureau = Bureau::open(&[("task_types: [collect]", bar), unhurried]).await;
     let (session, sure) = (bureau.session().await, json!({"confidence": 0.98}));
     for _ in 0..50 {
         let output = bureau.write(&session, sure.clone()).await;
@@ -87,6 +88,19 @@ async fn c4_and_lighter_review_are_earned_by_reviews_and_lost_by_them() {
         bureau.review("rita", output, "rejected").await.ok();
     }
     assert_eq!(standing(&bureau.write(&session, sure).await), "held C3 not_calibrated");
+}
+
+#[tokio::test]
+async fn rubber_stamps_do_not_calibrate() {
+    let bar = "task_types: [collect]\n    thresholds: { collect: { min_cases: 50 } }";
+    let careful = ("\nagents:", "\nlicenses: { least_review: 1h }\nagents:");
+    let bureau = Bureau::open(&[("task_types: [collect]", bar), careful]).await;
+    let session = bureau.session().await;
+    for _ in 0..51 {
+        let output = bureau.write(&session, json!({"confidence": 0.98})).await;
+        assert_eq!(standing(&output), "held C3 not_calibrated");
+        bureau.review("rita", &output, "accepted").await.ok();
+    }
 }
 
 #[tokio::test]

@@ -87,3 +87,23 @@ pub(super) fn quarantine(
     rows.append(&Event::Quarantined { stop, call, rule }, Attached::default())?;
     Ok(rows.put_stops(rows.stops().iter().cloned().chain([active]).collect())?)
 }
+
+/// A candidate that goes live makes its quarantine the live agent's, so no later version sheds it.
+pub(super) fn inherit_quarantines(rows: &mut dyn Rows, agent: &Name, version: &Name) -> Step<()> {
+    let as_candidate = format!("{agent}@{version}");
+    let is_inherited = |stop: &Stop| {
+        stop.stop_kind == StopKind::Quarantine && stop.scope_ref.as_deref() == Some(&*as_candidate)
+    };
+    if rows.stops().iter().any(|active| is_inherited(&active.stop)) {
+        let mut stops = rows.stops().to_vec();
+        // A stored stop is made or lifted, never changed in place.
+        rows.put_stops(
+            stops.iter().filter(|active| !is_inherited(&active.stop)).cloned().collect(),
+        )?;
+        for active in stops.iter_mut().filter(|active| is_inherited(&active.stop)) {
+            active.stop.scope_ref = Some(agent.clone());
+        }
+        rows.put_stops(stops)?;
+    }
+    Ok(())
+}

@@ -288,6 +288,7 @@ pub(super) fn follow_policy(
 ) -> Step<()> {
     for (agent, contract) in &policy.config.agents {
         inherit_demotions(rows, agent, &contract.version)?;
+        super::guard::inherit_quarantines(rows, agent, &contract.version)?;
         let (licenses, version) = (rows.licenses(&family(agent))?, &contract.version);
         let waiver = licenses
             .waivers

@@ -84,11 +84,13 @@ pub fn review(
         review.since = rows.now();
     }
     put_review(rows, review.clone())?;
-    if let Some((output, state)) = decided {
-        calibrate(rows, &output, review.outcome())?;
-        output::move_to(rows, output, state)?;
+    if let Some((output, state)) = &decided {
+        output::move_to(rows, output.clone(), *state)?;
     }
-    supervised::reviewed(rows, policy, by, item, (outcome, reason))?;
+    let is_stamped = supervised::reviewed(rows, policy, by, item, (outcome, reason))?;
+    if let Some((output, _)) = decided.filter(|_| !is_stamped) {
+        calibrate(rows, &output, review.outcome())?;
+    }
     Ok(review)
 }
 
@@ -249,6 +251,10 @@ pub fn give_feedback(
     rows.put_track(&name, Some(Arc::new(track)));
     if feedback != FeedbackKind::Correct {
         ask_for(rows, item, Need::Feedback)?;
+    }
+    if let (Item::Output(id), FeedbackKind::Incorrect) = (item, feedback) {
+        let output = output::current_output(rows, id)?;
+        calibrate(rows, &output, Some(Outcome::Rejected))?;
     }
     supervised::heard(rows, policy, item, Word::Feedback(feedback))?;
     Ok(seq)

@@ -53,44 +53,48 @@ fn find(rows: &mut dyn Rows, item: Item) -> Step<Option<Work>> {
     })
 }
 
+/// Says whether it was a rubber stamp.
 pub(super) fn reviewed(
     rows: &mut dyn Rows,
     policy: &Policy,
     by: &Actor,
     item: Item,
     (outcome, reason): (Outcome, ReviewReason),
-) -> Step<()> {
-    let Some(word) = Word::of_review(outcome, reason) else { return Ok(()) };
-    decided(rows, policy, by, item, word)?;
+) -> Step<bool> {
+    let Some(word) = Word::of_review(outcome, reason) else { return Ok(false) };
+    let is_stamped = decided(rows, policy, by, item, word)?;
     let cause = match reason {
-        _ if word.accepts() => return Ok(()),
+        _ if word.accepts() => return Ok(is_stamped),
         ReviewReason::UnsupportedClaim => DemotionCause::UngroundedClaim,
         _ if reason.is_serious() => DemotionCause::SeriousReview,
-        _ => return Ok(()),
+        _ => return Ok(false),
     };
     let Some(Work { by: Actor::Agent(author), version, .. }) = find(rows, item)? else {
-        return Ok(());
+        return Ok(false);
     };
     // A candidate that has gone live since has another name.
     let agent = version.and_then(|version| declared(policy, &author, &version).cloned());
-    license::demote(rows, policy, &agent.unwrap_or(author), cause, item)
+    license::demote(rows, policy, &agent.unwrap_or(author), cause, item).map(|()| false)
 }
 
-/// A rubber stamp earns nothing. A rejection counts however quick it was.
+/// A rubber stamp earns nothing, and gives `true`. A rejection counts however quick it was.
 pub(super) fn decided(
     rows: &mut dyn Rows,
     policy: &Policy,
     by: &Actor,
     item: Item,
     word: Word,
-) -> Step<()> {
-    let Some(work) = find(rows, item)? else { return Ok(()) };
+) -> Step<bool> {
+    let Some(work) = find(rows, item)? else { return Ok(false) };
     let person = Name::from(by.name());
     let mut pace = rows.pace(&person)?.unwrap_or_default();
     let timed =
         pace.decide((work.made_at, rows.now()), word.accepts(), policy.licenses.least_review);
     rows.put_pace(&person, Some(pace));
-    if timed.is_stamped { Ok(()) } else { count(rows, policy, item, work, word) }
+    if !timed.is_stamped {
+        count(rows, policy, item, work, word)?;
+    }
+    Ok(timed.is_stamped)
 }
 
 pub(super) fn heard(rows: &mut dyn Rows, policy: &Policy, item: Item, word: Word) -> Step<()> {

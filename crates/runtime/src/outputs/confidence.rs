@@ -44,7 +44,9 @@ impl Caller {
         let (contract, agent) =
             (agents::find(&snapshot.policy, agent)?.contract.clone(), Name::from(agent));
         let prompt = contract.prompt.as_deref().map(|prompt| self.tenant.prompt_key(prompt));
-        let is_auditor = self.viewer().has(Role::Auditor);
+        let oversees = [Role::Owner, Role::Operator, Role::Auditor]
+            .into_iter()
+            .any(|role| self.viewer().has(role));
         let read = self.tenant.read(move |records| {
             let seen = records.rows.spending(&agent)?.latest;
             let seen = seen.filter(|seen| seen.version.as_ref() == Some(&contract.version));
@@ -59,7 +61,7 @@ impl Caller {
                 let bar = contract.thresholds.get(task_type).cloned().unwrap_or_default();
                 let calibration = reviewed.calibration(crate::now());
                 // A bin of few cases gives away their scores, and so does the error.
-                let shows_scores = is_auditor || reviewed.is_calibrated(&bar, crate::now());
+                let shows_scores = oversees || reviewed.is_calibrated(&bar, crate::now());
                 let curve =
                     calibration.curve().into_iter().filter(|_| shows_scores).map(|it| CurvePoint {
                         from: it.from,

@@ -60,17 +60,34 @@ fn cite_call(
     let Some(value) = part else { return Ok(Err("its result has no such part")) };
     let stored: OpenedCall = records.json(id.seq, call.asked.digest)?;
     let is_read = author.policy.tool(&source).is_some_and(|tool| tool.config.tier == Tier::Read);
+    // What an agent asked a tool to do is its own word, however the tool says it back.
+    let asked = serde_json::from_str(stored.arguments.get()).unwrap_or_default();
+    let is_echo = !is_read && !numeric_leaves(&asked).is_disjoint(&numeric_leaves(&value));
     Ok(Ok(Cited {
         fact: None,
         evidence_id: id,
         pointer,
         arguments: is_read.then(|| stored.arguments.get().to_owned()),
-        untrusted: call.asked.content != Content::Trusted
-            && fence::free_text(&mut value.clone(), &source, 0),
+        untrusted: is_echo
+            || call.asked.content != Content::Trusted
+                && fence::free_text(&mut value.clone(), &source, 0),
         source,
         value,
         as_of: call.asked_at,
     }))
+}
+
+/// Every number, and every text with a digit in it.
+fn numeric_leaves(value: &Value) -> std::collections::HashSet<String> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(numeric_leaves).collect(),
+        Value::Object(members) => members.values().flat_map(numeric_leaves).collect(),
+        Value::Number(number) => number.as_f64().iter().map(f64::to_string).collect(),
+        Value::String(text) if text.contains(|it: char| it.is_ascii_digit()) => {
+            [text.parse().map_or_else(|_| text.clone(), |it: f64| it.to_string())].into()
+        }
+        _ => [].into(),
+    }
 }
 
 pub(crate) fn add_new(cited: &mut Vec<Cited>, more: impl IntoIterator<Item = Cited>) {
