@@ -107,6 +107,9 @@ pub enum Event {
         member: Member,
         parent: Option<SessionId>,
         expires_at: Time,
+        /// The session only shadows the task, which stays as it was.
+        #[serde(default, skip_serializing_if = "is_false")]
+        shadow: bool,
         by: Actor,
         via: Via,
     },

@@ -173,7 +173,15 @@ pub fn open_session(
     let (by, via) = (principal.actor.clone(), principal.via);
     let (member, task_id, expires_at) = (session.member.clone(), opening.task, session.expires_at);
     rows.append(
-        &Event::TaskTaken { member, task: task_id, parent: opening.parent, expires_at, by, via },
+        &Event::TaskTaken {
+            member,
+            task: task_id,
+            parent: opening.parent,
+            expires_at,
+            shadow,
+            by,
+            via,
+        },
         Attached::default(),
     )?;
     workload.push(id);

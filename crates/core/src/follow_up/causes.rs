@@ -86,7 +86,7 @@ pub(crate) fn of_event(event: &Event, seq: u64, now: Time) -> Option<Effect> {
             let reason = Some(word(setback(*state, *ending)?));
             Some(Matter { reason, task_id: Some(*task), ..matter }.raise(task))
         }
-        Event::TaskTaken { task, parent: None, .. } => close(task),
+        Event::TaskTaken { task, parent: None, shadow: false, .. } => close(task),
         Event::TaskMoved { task, state, by, .. } => task_moved(*task, *state, by.is_some()),
 
         Event::Quarantined { stop, rule, call, .. } => {
