@@ -1,7 +1,11 @@
 //! The `ambit` command: arguments, printing and exit codes.
 
+// Some of what is shared serves only the parts that `ai` adds.
+#![cfg_attr(not(feature = "ai"), allow(dead_code, unused_imports))]
+
 mod access;
 mod client;
+#[cfg(feature = "ai")]
 mod demo;
 mod files;
 mod host;
@@ -43,6 +47,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    #[cfg(feature = "ai")]
     #[command(flatten)]
     Demo(demo::Command),
     #[command(flatten)]
@@ -71,6 +76,7 @@ fn run(cli: Cli) -> Result<ExitCode> {
         tokio::runtime::Builder::new_multi_thread().worker_threads(workers).enable_all().build()?;
     let ended = runtime.block_on(async {
         match cli.command {
+            #[cfg(feature = "ai")]
             Command::Demo(command) => command.run(&out).await,
             Command::Files(command) => command.run(&out).await,
             Command::Host(command) => command.run(&out).await,

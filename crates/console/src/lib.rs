@@ -1,5 +1,8 @@
 //! The pages for people. Each shows what the runtime's operations answer, and never decides.
 
+// Some of what is shared serves only the parts that `ai` adds.
+#![cfg_attr(not(feature = "ai"), allow(dead_code, unused_imports))]
+
 mod assets;
 mod demo;
 mod frame;

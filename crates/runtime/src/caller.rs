@@ -139,6 +139,9 @@ impl Runtime {
         actor: Actor,
         via: Via,
     ) -> Result<Caller> {
+        if !cfg!(feature = "ai") && actor.agent().is_some() {
+            return Err(Error::new(Code::Unauthenticated, "this build of Ambit serves no agents"));
+        }
         let first_policy = Arc::clone(&tenant.snapshot()?.policy);
         Ok(Caller {
             runtime: Arc::clone(self),

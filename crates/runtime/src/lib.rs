@@ -3,6 +3,9 @@
 //! A door turns a credential into a [`Caller`] and calls its methods. Each method authorises
 //! itself, so no door can forget to.
 
+// Some of what is shared serves only the parts that `ai` adds.
+#![cfg_attr(not(feature = "ai"), allow(dead_code, unused_imports))]
+
 mod agents;
 pub mod api;
 mod audit;
@@ -27,6 +30,7 @@ mod opening;
 mod outputs;
 mod past_tasks;
 mod people;
+#[cfg(feature = "ai")]
 mod plans;
 mod providers;
 mod quality;

@@ -1,10 +1,15 @@
 //! Ambit's doors. They translate and never decide.
 
+// Some of what is shared serves only the parts that `ai` adds.
+#![cfg_attr(not(feature = "ai"), allow(dead_code, unused_imports))]
+
 mod auth;
 mod http;
 mod listener;
+#[cfg(feature = "ai")]
 mod mcp;
 mod metrics;
+#[cfg(feature = "ai")]
 mod models;
 mod rest;
 mod scim;

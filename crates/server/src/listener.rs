@@ -26,12 +26,12 @@ use tokio::{
 use tokio_rustls::TlsAcceptor;
 
 use crate::{
-    Settings, StartError,
-    mcp::McpDoor,
-    metrics, models,
+    Settings, StartError, metrics,
     rest::{self, Refusal},
     site::Site,
 };
+#[cfg(feature = "ai")]
+use crate::{mcp::McpDoor, models};
 
 const MAX_CONNECTIONS: usize = 10_000;
 /// Connections past the limit, kept only long enough to be told so.
@@ -90,6 +90,7 @@ impl Listener {
             tls,
             runtime: runtime.clone(),
             max_request_bytes,
+            #[cfg(feature = "ai")]
             mcp: McpDoor::new(runtime.clone(), max_request_bytes),
             rest: TowerToHyperService::new(rest::router(runtime.clone(), max_request_bytes, pages)),
         });
@@ -133,6 +134,7 @@ struct Doors {
     tls: Option<TlsAcceptor>,
     runtime: Arc<Runtime>,
     max_request_bytes: usize,
+    #[cfg(feature = "ai")]
     mcp: Arc<McpDoor>,
     rest: TowerToHyperService<Router>,
 }
@@ -186,12 +188,14 @@ impl Doors {
         };
         match refusal {
             Some(error) => Ok(Refusal::from(error).into_response()),
+            #[cfg(feature = "ai")]
             None if path.starts_with(models::PREFIX) => {
                 Ok(Box::pin(models::handle(&self.runtime, request, self.max_request_bytes)).await)
             }
             None if path == metrics::PATH => {
                 Ok(Box::pin(metrics::handle(&self.runtime, request.headers())).await)
             }
+            #[cfg(feature = "ai")]
             None if matches!(path, "/mcp" | "/mcp/") => Ok(self.mcp.clone().handle(request).await),
             None => self.rest.call(request).await,
         }

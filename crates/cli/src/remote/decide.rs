@@ -10,7 +10,9 @@ use ambit_runtime::api::{Approve, Because, CallView, Me, Outcome, Resolve};
 use anyhow::{Result, ensure};
 use clap::{Args, builder::TypedValueParser};
 
-use super::{calls::describe, changes, confirm::Confirmation, plans};
+#[cfg(feature = "ai")]
+use super::plans;
+use super::{calls::describe, changes, confirm::Confirmation};
 use crate::{
     access::Access,
     output::{Output, exit_code, safe},
@@ -21,6 +23,7 @@ use crate::{
 enum Waiting {
     Call(CallId),
     Change(ChangeId),
+    #[cfg(feature = "ai")]
     Plan(PlanId),
 }
 
@@ -29,8 +32,9 @@ impl FromStr for Waiting {
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let id = text.parse().map(Self::Call).or_else(|_| text.parse().map(Self::Change));
-        id.or_else(|_| text.parse().map(Self::Plan))
-            .map_err(|_| "an id looks like call_12_0123456789ab, plan_1f3a or change_1f")
+        #[cfg(feature = "ai")]
+        let id = id.or_else(|_| text.parse().map(Self::Plan));
+        id.map_err(|_| "an id looks like call_12_0123456789ab, plan_1f3a or change_1f")
     }
 }
 
@@ -51,6 +55,7 @@ impl ApproveOne {
         let confirmation = Confirmation::unless(self.yes, &client)?;
         let id = match self.id {
             Waiting::Call(id) => id,
+            #[cfg(feature = "ai")]
             Waiting::Plan(id) => {
                 plans::approve(out, &client, &confirmation, id).await?;
                 return Ok(ExitCode::SUCCESS);
@@ -125,6 +130,7 @@ impl RejectOne {
         let (client, body) = (self.access.client()?, Because { reason: self.reason });
         let call: CallView = match self.id {
             Waiting::Call(id) => client.post(&format!("/v1/calls/{id}/reject"), &body).await?,
+            #[cfg(feature = "ai")]
             Waiting::Plan(id) => return plans::reject(out, &client, id, &body).await,
             Waiting::Change(id) => return changes::reject(out, &client, id, &body).await,
         };

@@ -18,6 +18,7 @@ mod lift;
 mod memory;
 mod outputs;
 mod people;
+#[cfg(feature = "ai")]
 mod plans;
 mod preview;
 mod quality;
@@ -83,9 +84,11 @@ pub enum Command {
     /// Accept, edit, reject, ignore or escalate an output, or review a call that has run
     Review(reviews::ReviewOne),
     /// List plans, or show one
+    #[cfg(feature = "ai")]
     Plans(plans::Plans),
     /// Write, check, apply and stop a plan
     #[command(subcommand)]
+    #[cfg(feature = "ai")]
     Plan(plans::Command),
     /// Supervise a session live
     Watch(reviews::Watch),
@@ -153,7 +156,9 @@ impl Command {
             Self::Ledger(command) => return command.run(out).await,
             Self::Reach(command) => return command.run(out).await,
             Self::Output(command) => return command.run(out).await,
+            #[cfg(feature = "ai")]
             Self::Plan(command) => return command.run(out).await,
+            #[cfg(feature = "ai")]
             Self::Plans(command) => command.run(out).await?,
             Self::Spend(command) => command.run(out).await?,
             Self::Outputs(command) => command.run(out).await?,

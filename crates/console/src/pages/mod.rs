@@ -1,6 +1,7 @@
 //! Every page and its address. Those about agents and their work are in `ai`.
 
 mod account;
+#[cfg_attr(not(feature = "ai"), path = "no_ai.rs")]
 mod ai;
 mod call;
 mod changes;
@@ -26,11 +27,14 @@ use crate::{Console, frame::Place, serve::screen};
 pub(crate) static PLACES: &[&Place] = &[
     &home::PLACE,
     &inbox::PLACE,
+    #[cfg(feature = "ai")]
     &ai::agents::PLACE,
     &stops::PLACE,
+    #[cfg(feature = "ai")]
     &ai::tasks::PLACE,
     &ledger::PLACE,
     &changes::PLACE,
+    #[cfg(feature = "ai")]
     &ai::quality::PLACE,
     &simulator::PLACE,
     &account::PLACE,

@@ -94,6 +94,7 @@ pub(super) async fn run(
         // The call has happened, and its caller must hear so even if this fails.
         let _ = Box::pin(asker.record_after(&snapshot, &request, call.id())).await;
     }
+    #[cfg(feature = "ai")]
     if let Some(call) = call.as_ref().filter(|call| call.asked.planned.is_some()) {
         let _ = Box::pin(asker.keep_reference(call)).await;
     }

@@ -144,6 +144,9 @@ impl Span {
             Operation::Tool => (Some("tools/call"), Some("execute_tool")),
             Operation::Resource => (Some("resources/read"), None),
             Operation::Prompt => (Some("prompts/get"), None),
+            Operation::ResourceCompletion | Operation::PromptCompletion => {
+                (Some("completion/complete"), None)
+            }
             Operation::Model => (None, Some("chat")),
         };
         let subject = target.tool.as_ref().or(target.model()).map(|name| &**name);

@@ -1,6 +1,9 @@
 //! The REST door: one short handler for each operation of the runtime.
 
+#[cfg(feature = "ai")]
 mod agents;
+#[cfg(feature = "ai")]
+mod ai;
 mod call;
 mod calls;
 mod changes;
@@ -8,22 +11,30 @@ mod evidence;
 mod follow_ups;
 mod guard;
 mod health;
+#[cfg(feature = "ai")]
 mod hooks;
 mod idempotency;
 mod input;
 mod ledger;
+#[cfg(feature = "ai")]
 mod licenses;
+#[cfg(feature = "ai")]
 mod memory;
 mod openapi;
+#[cfg(feature = "ai")]
 mod outputs;
 mod people;
+#[cfg(feature = "ai")]
 mod permits;
+#[cfg(feature = "ai")]
 mod plans;
 mod refusal;
 mod retention;
 mod reviews;
+#[cfg(feature = "ai")]
 mod sessions;
 mod stops;
+#[cfg(feature = "ai")]
 mod tasks;
 mod tokens;
 
@@ -80,15 +91,13 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         (schemas, paths, handler.route_layer(from_fn_with_state(guard, guard::run)))
     };
     let guarded = |operation, route| with(Urgency::Ordinary, operation, route);
-    let plans = plans::routes().into_iter().map(|(operation, route)| guarded(operation, route));
-    plans
-        .fold(OpenApiRouter::with_openapi(openapi::Document::openapi()), OpenApiRouter::routes)
+    let router = OpenApiRouter::with_openapi(openapi::Document::openapi());
+    #[cfg(feature = "ai")]
+    let router = router.merge(ai::operations(guarded));
+    router
         .routes(routes!(health::health))
         .routes(routes!(health::readiness))
-        .routes(routes!(sessions::get_packet_keys))
         .routes(routes!(call::make_call))
-        .merge(permits::routes(guarded))
-        .merge(hooks::routes())
         .routes(guarded("call.list", routes!(calls::list_calls)))
         .routes(guarded("call.read", routes!(calls::get_call)))
         .routes(guarded("call.why", routes!(calls::explain_call)))
@@ -101,27 +110,7 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(guarded("stop.list", routes!(stops::list_stops)))
         .routes(guarded("stop.lift", routes!(stops::lift_stop)))
         .routes(guarded("lift.list", routes!(stops::list_lifts)))
-        .routes(guarded("task.create", routes!(tasks::create_task)))
-        .routes(guarded("task.list", routes!(tasks::list_tasks)))
-        .routes(guarded("task.read", routes!(tasks::get_task)))
-        .routes(guarded("task.retry", routes!(tasks::retry_task)))
-        .routes(guarded("task.complete", routes!(tasks::complete_task)))
-        .routes(guarded("session.open", routes!(sessions::open_session)))
-        .routes(guarded("session.claim", routes!(sessions::claim_task)))
-        .routes(guarded("session.delegate", routes!(sessions::delegate)))
-        .routes(guarded("session.read", routes!(sessions::get_session)))
-        .routes(guarded("session.packet", routes!(sessions::get_packet)))
-        .routes(guarded("session.end", routes!(sessions::end_session)))
-        .routes(guarded("history.reset", routes!(sessions::reset_history)))
-        .routes(guarded("output.make", routes!(outputs::make_output)))
-        .routes(guarded("output.list", routes!(outputs::list_outputs)))
-        .routes(guarded("output.read", routes!(outputs::get_output)))
-        .routes(guarded("output.record", routes!(outputs::get_decision_record)))
-        .routes(guarded("output.verify", routes!(outputs::verify_output)))
-        .routes(guarded("routing.read", routes!(outputs::get_routing)))
-        .routes(guarded("calibration.read", routes!(outputs::get_calibration)))
         .routes(guarded("review.list", routes!(reviews::list_reviews)))
-        .routes(guarded("output.review", routes!(reviews::review_output)))
         .routes(guarded("call.review", routes!(reviews::review_call)))
         .routes(guarded("feedback.give", routes!(reviews::give_feedback)))
         .routes(guarded("sampling.seed", routes!(reviews::get_seed)))
@@ -135,22 +124,6 @@ fn operations(door: &Arc<Door>) -> OpenApiRouter<Arc<Door>> {
         .routes(guarded("follow_up.dismiss", routes!(follow_ups::dismiss_follow_up)))
         .routes(guarded("destination.list", routes!(follow_ups::list_destinations)))
         .routes(guarded("destination.retry", routes!(follow_ups::retry_destination)))
-        .routes(guarded("memory.store", routes!(memory::remember)))
-        .routes(guarded("memory.search", routes!(memory::recall)))
-        .routes(guarded("content.report", routes!(memory::report)))
-        .routes(guarded("agent.register", routes!(agents::register_agent)))
-        .routes(guarded("agent.reach", routes!(agents::get_reach)))
-        .routes(guarded("agent.list", routes!(agents::list_agents)))
-        .routes(guarded("agent.read", routes!(agents::get_agent)))
-        .routes(guarded("waiver.grant", routes!(agents::waive)))
-        .routes(guarded("waiver.end", routes!(agents::end_waiver)))
-        .routes(guarded("eval.submit", routes!(agents::submit_eval)))
-        .routes(guarded("license.demote", routes!(licenses::demote)))
-        .routes(guarded("license.restore", routes!(licenses::restore_license)))
-        .routes(guarded("fairness.review", routes!(licenses::review_fairness)))
-        .routes(guarded("agent.shadow", routes!(licenses::list_shadowed)))
-        .routes(guarded("agent.suite", routes!(licenses::get_suite)))
-        .routes(guarded("quality.read", routes!(licenses::get_quality)))
         .routes(guarded("policy.read", routes!(changes::get_policy)))
         .routes(guarded("policy.change", routes!(changes::make_change)))
         .routes(guarded("policy.roll_back", routes!(changes::roll_back)))
