@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 
 import offers
 from offers import Call, NeedsInput, RpcError
+
 from served import Json
 
 LEGACY, MODERN = "2025-11-25", "2026-07-28"

@@ -15,6 +15,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from fixture import LEGACY, MODERN, Fixture
+
 from served import Json, serve
 
 PACKAGE = "node_modules/@modelcontextprotocol/conformance"

@@ -88,7 +88,7 @@ pub fn review(
         output::move_to(rows, output.clone(), *state)?;
     }
     let is_stamped = supervised::reviewed(rows, policy, by, item, (outcome, reason))?;
-    if let Some((output, _)) = decided.filter(|_| !is_stamped) {
+    if let Some((output, _)) = decided.filter(|_| !is_stamped || outcome != Outcome::Accepted) {
         calibrate(rows, &output, review.outcome())?;
     }
     Ok(review)

@@ -43,7 +43,7 @@ impl Session {
         let mut request = self.post(method, body);
         if self.era == Era::Modern {
             let sent = request.headers_mut();
-            if let Some(subject) = subject {
+            if let Some(subject) = subject.filter(|_| method != ambit_mcp::method::COMPLETE) {
                 sent.insert(headers::NAME, headers::encode(subject));
             }
             for (name, value) in mirrored.into_iter().flat_map(|(all, args)| all.headers(args)) {
