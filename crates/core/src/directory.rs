@@ -24,7 +24,8 @@ pub struct Directory {
     revision: u64,
     users: BTreeMap<String, User>,
     groups: BTreeMap<String, Group>,
-    /// The id of the first user to have had each user name. A later one is somebody else.
+    /// The id of the user who has each user name. While the policy names it, it stays with that
+    /// user through a rename or a deletion, and a later holder is somebody else.
     first_holders: BTreeMap<String, String>,
     /// Whoever has ever had a passkey.
     pub(crate) enrolled: BTreeSet<Name>,
@@ -314,10 +315,13 @@ impl Directory {
         Ok(())
     }
 
-    /// A user who is gone matters only while the policy names their account.
+    /// Who had a user name before matters only while the policy names that account.
     pub(crate) fn tidy(&mut self, identity: &IdentityConfig) {
         let named: BTreeSet<_> = identity.accounts.values().map(|it| folded(it)).collect();
-        self.first_holders.retain(|name, id| self.users.contains_key(id) || named.contains(name));
+        self.first_holders.retain(|name, _| named.contains(name));
+        for (id, user) in &self.users {
+            self.first_holders.entry(folded(&user.account.user_name)).or_insert_with(|| id.clone());
+        }
     }
 }
 

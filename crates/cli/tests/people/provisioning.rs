@@ -128,6 +128,22 @@ async fn a_named_person_follows_their_own_account_and_no_namesake() {
 }
 
 #[tokio::test]
+async fn a_newly_named_account_is_the_one_that_has_the_user_name_now() {
+    let provider = Provider::open().await;
+    let office = &provider.office;
+    let former = provider.make("Users", json!({"userName": "olga@acme.example"})).await;
+    provider.send("PUT", &former, json!({"userName": "o.berg@acme.example"})).await.ok();
+    let user = provider.make("Users", json!({"userName": "olga@acme.example"})).await;
+    let both = IDENTITY.replace("accounts: {", "accounts: { olga: olga@acme.example,");
+    office.change(&both, &[]).await.ok();
+    let olga = office.sign_in("olga").await;
+    provider.send("DELETE", &former, json!({})).await;
+    assert_eq!(olga.who().await, "olga approver");
+    provider.send("DELETE", &user, json!({})).await;
+    assert_eq!(olga.who().await, "nobody");
+}
+
+#[tokio::test]
 async fn what_a_group_gives_is_policy_and_an_owner_cannot_provision() {
     let provider = Provider::open().await;
     let (office, (.., name)) = (&provider.office, provider.approver().await);
