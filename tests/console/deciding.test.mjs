@@ -134,6 +134,18 @@ test("a page updates itself, and keeps what is being typed", async () => {
   assert.equal(await reason.inputValue(), "Half a thought");
 });
 
+test("a page that is open says so when its approval has become the last", async () => {
+  await site.change((policy) => policy.replace("approvals: 2", "approvals: 2, proof: token"));
+  const call = await site.ask("delete_customer", { customer: "Someone watched" });
+  const page = await site.signedIn("visitor", "phone");
+  await page.goto(`/calls/${call}`);
+  await sees(page, "It runs once another person has agreed too.");
+  const { digest } = await site.api("omar", `/calls/${call}`);
+  await site.api("omar", `/calls/${call}/approve`, { digest });
+  await sees(page, "It runs at once as your own act");
+  assert.equal(await page.getByRole("button", { name: "Approve", exact: true }).count(), 0);
+});
+
 test("the ten requests can be fired again, and their refund approved", async () => {
   const page = await site.signedIn("visitor", "phone");
   await page.getByRole("link", { name: "Fire the ten requests" }).click();

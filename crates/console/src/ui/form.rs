@@ -80,6 +80,12 @@ impl Form {
         self
     }
 
+    /// A live page never patches a form, so one whose button comes to mean something else needs
+    /// another id to be replaced.
+    pub fn meaning(self, word: &str) -> Self {
+        Self { id: slug(&format!("{} {word}", self.id)), ..self }
+    }
+
     /// Its answer is a file, so the page stays as it is.
     pub fn download(self) -> Self {
         self.marked("download", "")

@@ -95,6 +95,7 @@ fn running(visit: &Visit, plan: &PlanView) -> Option<Panel> {
         let title = if plan.state == PlanState::Stopping { "Roll back" } else { "Apply" };
         visit
             .form("apply")
+            .meaning(title)
             .note("Each call goes through the gate in its turn.")
             .submit(Weight::Primary, title)
     });

@@ -58,6 +58,7 @@ async fn held(visit: &Visit, call: &CallView, terms: &Terms) -> Result<Panel> {
             Proof::Token => verb.into(),
         };
         let approve = visit.approval(call.call_id, call.digest, terms.proof).note(note);
+        let approve = approve.meaning(if is_last { "last" } else { "early" });
         html![
             passkey_hint(visit, terms.proof).await?,
             approve.submit(Weight::Primary, label),
