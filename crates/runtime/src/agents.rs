@@ -31,6 +31,14 @@ pub(crate) fn find<'p>(policy: &'p Policy, name: &str) -> Result<&'p Agent> {
 }
 
 impl Caller {
+    /// Whether this is a reviewer with no role that needs to know an agent's model or prompt.
+    pub fn only_reviews(&self) -> bool {
+        let policy = self.policy();
+        let roles = policy.roles(self.actor());
+        roles.contains(&Role::Reviewer)
+            && roles.iter().all(|role| matches!(role, Role::Reviewer | Role::Approver))
+    }
+
     pub async fn agents(&self) -> Result<Vec<AgentView>> {
         let policy = Arc::clone(&self.require_to_read("agent.list", Role::ALL).await?.policy);
         let names = policy.config.agents.keys().cloned().collect();
@@ -50,10 +58,7 @@ impl Caller {
         let views = self.agent_views(Arc::clone(&snapshot.policy), vec![name.clone()]);
         let mut view = views.await?.pop().ok_or_else(Error::unavailable)?;
         // A contract names the model, the prompt and the upstreams, which reviewers are not shown.
-        let roles = snapshot.policy.roles(self.actor());
-        let only_reviews = roles.contains(&Role::Reviewer)
-            && roles.iter().all(|role| matches!(role, Role::Reviewer | Role::Approver));
-        if self.actor().agent().is_none() && !only_reviews {
+        if self.actor().agent().is_none() && !self.only_reviews() {
             view.contract =
                 contract::answers(&snapshot.policy, snapshot.version, &name, &agent.contract);
         }
@@ -76,7 +81,13 @@ impl Caller {
                 .map(|(name, agent)| view(records, &policy, &stops, name, agent, for_agent))
                 .collect()
         });
-        views.await
+        let mut views: Vec<AgentView> = views.await?;
+        if self.only_reviews() {
+            for spend in views.iter_mut().filter_map(|view| view.spend.as_mut()) {
+                (spend.models, spend.last_model) = (Vec::new(), None);
+            }
+        }
+        Ok(views)
     }
 }
 

@@ -59,6 +59,10 @@ async fn metrics_split_every_way_and_ground_truth_outranks_an_approval() {
         desk.run(&desk.dana, "quality --by prompt --csv").await.success(),
         &["\n\"'=cmd()\",5,0,4,0.5000,"],
     );
+    desk.get(&desk.omar, "/v1/quality?by=action").await.ok();
+    for by in ["model", "prompt"] {
+        desk.get(&desk.omar, &format!("/v1/quality?by={by}")).await.refused(403, "forbidden");
+    }
     desk.get(&desk.dana, "/v1/quality?since=91d").await.refused(400, "invalid_request");
 }
 

@@ -36,6 +36,10 @@ impl Caller {
         let QualityFilter { by, agent, since } = filter;
         agent.iter().try_for_each(|name| agents::find(&snapshot.policy, name).map(drop))?;
         let (by, since) = (by.unwrap_or_default(), since.unwrap_or(USUAL_SINCE));
+        if matches!(by, Split::Model | Split::Prompt) && self.only_reviews() {
+            let refusal = Error::forbidden("a reviewer is not shown models or prompts");
+            return self.recorded("quality.read", None, async { Err(refusal) }).await;
+        }
         if since > KEPT_FOR {
             return Err(Error::invalid(format!("metrics go back at most {KEPT_FOR}")));
         }

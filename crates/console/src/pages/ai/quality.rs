@@ -43,8 +43,12 @@ const MOST_CURVES: usize = 8;
 
 pub(super) async fn show(visit: Visit) -> Result<Page> {
     let (query, policy) = (&visit.query, visit.caller.policy());
+    let mut splits = SPLITS.to_vec();
+    if visit.caller.only_reviews() {
+        splits.retain(|it| !matches!(it.1, Split::Model | Split::Prompt));
+    }
     let (_, by, segment) =
-        SPLITS.into_iter().find(|it| it.0 == query.text("by")).unwrap_or(SPLITS[0]);
+        splits.iter().copied().find(|it| it.0 == query.text("by")).unwrap_or(SPLITS[0]);
     let only: Option<Name> = query.optional("agent")?;
     let filter =
         QualityFilter { by: Some(by), agent: only.clone(), since: query.optional("since")? };
@@ -56,7 +60,7 @@ pub(super) async fn show(visit: Visit) -> Result<Page> {
 
     let agents = policy.config.agents.keys().map(|name| (&**name, &**name));
     let form = Form::search(query)
-        .menu("by", "Split by", "agent", pairs(SPLITS.map(|(word, _, title)| (word, title))))
+        .menu("by", "Split by", "agent", pairs(splits.iter().map(|it| (it.0, it.2))))
         .menu("agent", "Agent", "", pairs([("", "All")].into_iter().chain(agents)))
         .menu(
             "since",
