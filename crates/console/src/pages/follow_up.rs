@@ -16,7 +16,8 @@ use crate::{
 pub(super) async fn show(visit: Visit) -> Result<Page> {
     let item = visit.caller.follow_up(visit.id()?).await?;
     let (matter, is_open, policy) = (&item.matter, item.closed_at.is_none(), visit.caller.policy());
-    let way = links::opens(&visit, &matter.path).then(|| link(&matter.path, "Open it"));
+    let way =
+        links::opens_matter(&visit, &matter.path).await.then(|| link(&matter.path, "Open it"));
     let about = fields()
         .with("About", label(matter.name.as_ref().unwrap_or(&matter.about)))
         .with("Why", matter.reason.as_deref().map(label))

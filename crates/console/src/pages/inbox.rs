@@ -122,7 +122,7 @@ async fn item_row(visit: &Visit, item: &FollowUpView) -> Result<Row> {
     let reviews = matter.kind == Kind::Review && visit.is(Role::Reviewer);
     let is_handled_here = matter.kind.can_be_dismissed()
         || matter.kind == Kind::Destination
-        || !(reviews || links::opens(visit, &matter.path));
+        || !(reviews || links::opens_matter(visit, &matter.path).await);
     let to = match is_handled_here {
         true => format!("/follow-ups/{}", item.follow_up_id),
         false => matter.path.clone(),

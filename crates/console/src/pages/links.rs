@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use ambit_core::Actor;
+use ambit_core::{Actor, PlanId};
 
 use crate::{
     roles,
@@ -51,6 +51,16 @@ pub(super) fn opens(visit: &Visit, path: &str) -> bool {
         "sessions" | "tasks" => visit.may(roles::TASKS),
         _ => true,
     }
+}
+
+/// As `opens`. A plan is also open to some whom it names, such as whoever a step is handed to.
+pub(super) async fn opens_matter(visit: &Visit, path: &str) -> bool {
+    if opens(visit, path) {
+        return true;
+    }
+    let plan = path.strip_prefix("/plans/").and_then(|id| id.parse::<PlanId>().ok());
+    let Some(id) = plan else { return false };
+    visit.caller.plan(id).await.is_ok()
 }
 
 /// As `to`, but only text for a visitor who could not open it.

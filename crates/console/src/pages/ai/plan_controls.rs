@@ -23,7 +23,25 @@ pub(super) async fn panels(visit: &Visit, plan: &PlanView) -> Result<Html> {
     }
     let approval = approval(visit, plan).await?;
     let rulings = plan.decisions_owed.iter().map(|owed| ruling(visit, owed));
-    Ok(html![approval, rulings.collect::<Html>(), running(visit, plan)])
+    Ok(html![approval, rulings.collect::<Html>(), handed(visit, plan), running(visit, plan)])
+}
+
+/// Whoever a step is handed to can say that it is done, whatever their roles.
+fn handed(visit: &Visit, plan: &PlanView) -> Html {
+    let own = plan.steps.iter().filter(|step| {
+        plan.state != PlanState::Draft
+            && step.state.is_startable()
+            && step.to.as_deref() == Some(visit.name())
+    });
+    let panels = own.map(|step| {
+        let form = (visit.form_for("move", step.step).hidden("step", step.step))
+            .chips("state", "Mark it as", pairs([("done", "Done"), ("skipped", "Skipped")]))
+            .required()
+            .reason("What did you do?");
+        let title = format!("Step {} is handed to you", step.step);
+        panel(&title, form.submit(Weight::Primary, "Record it"))
+    });
+    panels.collect()
 }
 
 async fn approval(visit: &Visit, plan: &PlanView) -> Result<Option<Panel>> {
