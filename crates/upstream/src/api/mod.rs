@@ -86,7 +86,10 @@ impl Api {
             outgoing.headers_mut().insert(AUTHORIZATION, bearer.clone());
             token = Some(bearer);
         }
-        let answer = exchange(&self.client, outgoing, request.may_send, &self.state).await?;
+        let own_query = self.client.endpoint.target.query().unwrap_or_default();
+        let credentials = reply::credentials(&outgoing, own_query);
+        let mut answer = exchange(&self.client, outgoing, request.may_send, &self.state).await?;
+        answer.hide(&credentials);
         if let Some((oauth, token)) = self.oauth.as_ref().zip(token.as_ref())
             && answer.status == StatusCode::UNAUTHORIZED
         {

@@ -4,7 +4,7 @@ use ambit_mcp::write;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::header::{CONTENT_TYPE, LOCATION};
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, HeaderValue, StatusCode};
 use serde_json::{json, value::RawValue};
 
 use crate::secrets::Secrets;
@@ -17,7 +17,41 @@ pub(super) struct Answer {
     pub body: Vec<u8>,
 }
 
+/// A header or a query parameter holds a credential if its name has one of these in it.
+const CREDENTIAL_NAMES: &[&str] = &["auth", "key", "token", "secret", "passw", "cookie", "sig"];
+const SHORTEST_CREDENTIAL: usize = 8;
+
+/// Those that a request carries. An answer that succeeds is data, so unlike an error it keeps the
+/// upstream's other settings, such as its host and version.
+pub(super) fn credentials<B>(request: &http::Request<B>, own_query: &str) -> Vec<String> {
+    let headers = request.headers().iter().filter(|(_, value)| value.is_sensitive());
+    let headers = headers.filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+    let query = own_query.split('&').filter_map(|pair| pair.split_once('='));
+    let is_credential =
+        |name: &str| CREDENTIAL_NAMES.iter().any(|it| name.to_ascii_lowercase().contains(*it));
+    let values = headers.chain(query).filter(|(name, _)| is_credential(name));
+    // Without a scheme such as `Bearer`.
+    let values = values.filter_map(|(_, value)| value.rsplit(' ').next());
+    values.filter(|value| value.len() >= SHORTEST_CREDENTIAL).map(String::from).collect()
+}
+
 impl Answer {
+    /// A link to the next page, or to what was made, may repeat the request's key.
+    pub fn hide(&mut self, credentials: &[String]) {
+        let hidden = |text: &str| {
+            let mut quoted = credentials.iter().filter(|it| text.contains(it.as_str())).peekable();
+            quoted.peek()?;
+            Some(quoted.fold(text.to_owned(), |text, it| text.replace(it.as_str(), "[hidden]")))
+        };
+        if let Some(body) = str::from_utf8(&self.body).ok().and_then(hidden) {
+            self.body = body.into_bytes();
+        }
+        let place = self.headers.get(LOCATION).and_then(|it| hidden(it.to_str().ok()?));
+        if let Some(place) = place.and_then(|it| HeaderValue::try_from(it).ok()) {
+            self.headers.insert(LOCATION, place);
+        }
+    }
+
     /// `is_safe` says that the request could change nothing. `token` is a secret of the moment.
     pub fn into_reply(
         self,
@@ -68,5 +102,26 @@ impl Answer {
             result.value("content", &[block]);
         });
         Ok(Reply::Result { result, is_error: !status.is_success() })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_answer_that_succeeds_loses_credentials_and_nothing_else() {
+        let mut request = http::Request::new(());
+        for (name, value) in [("authorization", "Bearer in-a-header"), ("account", "acct_12345")] {
+            let mut value = HeaderValue::from_static(value);
+            value.set_sensitive(true);
+            request.headers_mut().insert(name, value);
+        }
+        let body = b"in-a-header acct_12345 in-a-query 2024-01-01".to_vec();
+        let mut answer = Answer { status: StatusCode::OK, headers: HeaderMap::new(), body };
+        answer.headers.insert(LOCATION, HeaderValue::from_static("/a?apiKey=in-a-query"));
+        answer.hide(&credentials(&request, "apiKey=in-a-query&version=2024-01-01"));
+        assert_eq!(answer.body, b"[hidden] acct_12345 [hidden] 2024-01-01");
+        assert_eq!(answer.headers[LOCATION], "/a?apiKey=[hidden]");
     }
 }
