@@ -8,6 +8,7 @@ use serde::Deserialize;
 pub(crate) struct Report {
     prompt_tokens: Option<u64>,
     completion_tokens: Option<u64>,
+    total_tokens: Option<u64>,
     prompt_tokens_details: Option<Details>,
     input_tokens: Option<u64>,
     output_tokens: Option<u64>,
@@ -48,12 +49,17 @@ impl Report {
         }
     }
 
+    /// Some servers leave reasoning out of `completion_tokens`, and count it only in the total.
+    fn besides(&self, input: u64) -> u64 {
+        self.total_tokens.unwrap_or(0).saturating_sub(input)
+    }
+
     pub fn read(&self, format: Format) -> Option<Usage> {
         match (format, self.iterations.as_deref()) {
             (Format::ChatCompletions, _) => Some(including(
                 self.prompt_tokens?,
                 self.prompt_tokens_details,
-                self.completion_tokens?,
+                self.completion_tokens?.max(self.besides(self.prompt_tokens?)),
             )),
             (Format::Responses, _) => {
                 Some(including(self.input_tokens?, self.input_tokens_details, self.output_tokens?))

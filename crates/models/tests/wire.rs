@@ -146,6 +146,8 @@ fn usage_is_read_by_each_providers_rules_or_not_at_all() {
         Some([20, 6, 4, 2])
     );
     assert_eq!(read(Messages, besides), Some([10, 3, 2, 1]));
+    let apart = json!({"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 415});
+    assert_eq!(read(ChatCompletions, apart), Some([10, 0, 0, 405]));
     assert_eq!(read(ChatCompletions, json!({"prompt_tokens": 5})), None);
     assert_eq!(read(ChatCompletions, json!({"prompt_tokens": 5, "completion_tokens": -1})), None);
 }
