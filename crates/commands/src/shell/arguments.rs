@@ -195,6 +195,11 @@ impl Reader<'_> {
         self.skips_first |= meaning.replaces_first;
         self.in_place |= meaning.in_place;
         let Some(role) = meaning.role else { return };
+        // These take a name and then a value, which would otherwise pass for the filter.
+        let takes_two = self.call.name == "jq" && matches!(name, "--arg" | "--argjson");
+        if takes_two && self.rest.split_off_first().is_none_or(|first| first.splits) {
+            self.doubt(DYNAMIC);
+        }
         let value = attached.or_else(|| self.rest.split_off_first().cloned());
         match value {
             Some(value) if role == Role::Module => {

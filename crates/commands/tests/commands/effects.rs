@@ -13,6 +13,17 @@ fn assert_effects(classify: impl Fn(&str) -> Effect, table: &[(Effect, &[&str])]
 }
 
 #[test]
+fn a_variable_given_to_jq_is_not_taken_for_its_filter() {
+    assert_effects(
+        |text| shell(text, &place()).effect,
+        &[
+            (Read, &["jq --arg v 1.0 '.version = $v' package.json"]),
+            (NotUnderstood, &["jq -n --arg a b env", "jq -n --argjson a 1 '$ENV'"]),
+        ],
+    );
+}
+
+#[test]
 fn each_command_has_the_effect_of_its_strictest_part() {
     assert_effects(
         |text| shell(text, &place()).effect,
