@@ -36,6 +36,9 @@ pub(crate) struct Parameter {
     pub place: Place,
     pub style: Style,
     pub explode: bool,
+    /// In a path, its value may hold a `/`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub slashes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -215,7 +215,9 @@ impl<'d> Operation<'d> {
             property["not"] = json!({ "type": "string", "pattern": pattern });
         }
         let explode = declared["explode"].as_bool().unwrap_or(style == Style::Form);
-        Ok(Some(Parameter { argument, name: name.into(), place, style, explode }))
+        let slashes = place == Place::Path
+            && (declared["allowReserved"] == true || declared["x-multi-segment"] == true);
+        Ok(Some(Parameter { argument, name: name.into(), place, style, explode, slashes }))
     }
 
     /// Gives its media type.

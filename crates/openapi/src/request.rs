@@ -98,6 +98,10 @@ impl Binding {
         self.path_with(|parameter| {
             let raw = arguments.get(&parameter.argument);
             let text = raw.map(|raw| styles::inline(parameter, raw, encoded)).transpose()?;
+            // Many servers decode a path before they route it, and would run another operation.
+            if !parameter.slashes && text.as_ref().is_some_and(|text| text.contains("%2F")) {
+                return Err(format!("`{}` cannot hold a `/`", parameter.argument));
+            }
             text.filter(|text| !text.is_empty())
                 .ok_or_else(|| format!("`{}` is empty", parameter.argument))
         })
@@ -222,9 +226,9 @@ mod tests {
         let ask =
             |arguments: Value| request("/a/{id}/b", parameters.clone(), &arguments.to_string());
         let body = json!({"a": "1&b=2", "n": [1, 2], "m": {"k": [{"x": "é"}]}});
-        let made = ask(json!({"id": "//h@x?y#z", "q": "1&admin=1", "Host": "other", "body": body}))
+        let made = ask(json!({"id": "::h@x?y#z", "q": "1&admin=1", "Host": "other", "body": body}))
             .unwrap();
-        assert_eq!((&*made.path, &*made.query), ("/a/%2F%2Fh%40x%3Fy%23z/b", "q=1%26admin%3D1"));
+        assert_eq!((&*made.path, &*made.query), ("/a/%3A%3Ah%40x%3Fy%23z/b", "q=1%26admin%3D1"));
         assert_eq!(made.body, b"a=1%26b%3D2&m%5Bk%5D%5B0%5D%5Bx%5D=%C3%A9&n=1&n=2");
         assert_eq!(made.headers.len(), 1);
         for id in [
@@ -233,6 +237,7 @@ mod tests {
             json!(""),
             json!(null),
             json!([]),
+            json!("7/secrets"),
             json!("x/../y"),
             json!("%2e%2e"),
             json!("..;"),
@@ -240,6 +245,9 @@ mod tests {
         ] {
             assert!(ask(json!({"id": id})).is_err(), "{id}");
         }
+        let file = json!([{"name": "id", "in": "path", "allowReserved": true}]);
+        assert_eq!(request("/{id}", file.clone(), r#"{"id":"a/b"}"#).unwrap().path, "/a%2Fb");
+        assert!(request("/{id}", file, r#"{"id":"a/../b"}"#).is_err());
         for more in [
             ("X-Note", json!("a\r\nHost: other")),
             ("q", json!({"LIMIT": 9})),

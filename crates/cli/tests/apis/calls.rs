@@ -77,7 +77,7 @@ async fn a_call_reaches_the_api_digit_for_digit_by_its_pinned_definition() {
     ambit.write("shop.yaml", &DOCUMENT.replace("/orders/", "/admin/"));
     ambit.restart().await;
     let body = r#"{"total":1234567890123456789012345.10,"note":null,"parent":{"total":1}}"#;
-    let put = format!(r#"{{"tool":"shop_putOrder","arguments":{{"id":"a/b?c","body":{body}}}}}"#);
+    let put = format!(r#"{{"tool":"shop_putOrder","arguments":{{"id":"a#b?c","body":{body}}}}}"#);
     let mut reply = ambit.request("POST", "/v1/calls").token(&dana).body(&put).send().await;
     assert_eq!(reply.ok()["reason"], "rule_error", "a rule cannot judge such a number");
     let put = put
@@ -90,7 +90,7 @@ async fn a_call_reaches_the_api_digit_for_digit_by_its_pinned_definition() {
         reply.text
     );
     let seen = api.last();
-    assert_eq!(seen.line, "PUT /v1/orders/a%2Fb%3Fc?id=7");
+    assert_eq!(seen.line, "PUT /v1/orders/a%23b%3Fc?id=7");
     assert_eq!(seen.body, body.replace("1234567890123456789012345.10", "12.50"));
     assert_eq!(
         [&seen.headers["x-api-key"], &seen.headers["content-type"]],
