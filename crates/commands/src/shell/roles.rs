@@ -54,10 +54,12 @@ impl Walk {
         }
         let replaces = call.name == "tee" && call.flags.is_empty();
         let reads_nothing = call.values(&[Role::Read]).any(|file| file.text == "/dev/null");
+        // A program that is not an editor writes a file only to put its output there.
+        let is_output = call.effect != Effect::Edit && call.name != "tee";
         for file in call.values(&[Role::Write]) {
             if reads_nothing || replaces && input.is_blank() {
                 self.empty(file);
-            } else if replaces && !matches!(input, Output::Text(_)) {
+            } else if is_output || replaces && !matches!(input, Output::Text(_)) {
                 self.overwrite(file);
             }
         }
@@ -154,7 +156,10 @@ impl Walk {
                 );
             }
             Role::Archive if text.contains(':') => return Ok(Effect::External),
-            Role::Archive => self.write(word),
+            Role::Archive => {
+                self.write(word);
+                self.overwrite(word);
+            }
             Role::Host if call.name == "sqlite3" && text != ":memory:" => self.hand_over(word),
             Role::Host => {}
             Role::Method => {

@@ -3,6 +3,18 @@ use ambit_commands::{Access, Classified, Effect, Place, file, normalise, shell, 
 
 use crate::place;
 
+#[test]
+fn output_that_replaces_code_is_not_understood_however_it_gets_there() {
+    let replacing = [
+        "curl -so src/main.rs localhost:3000/",
+        "git diff --output=src/main.rs",
+        "tar czf src/main.rs docs",
+        "gcc util.c -o main.c",
+        "uniq a.txt README.md",
+    ];
+    assert_effects(|text| shell(text, &place()).effect, &[(NotUnderstood, &replacing[..])]);
+}
+
 fn assert_effects(classify: impl Fn(&str) -> Effect, table: &[(Effect, &[&str])]) {
     let wrong: Vec<_> = (table.iter())
         .flat_map(|(want, texts)| texts.iter().map(move |text| (*text, *want)))
