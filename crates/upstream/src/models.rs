@@ -117,6 +117,11 @@ impl Provider {
         self.secrets.scrub_json(serde_json::from_slice(error).ok()?)
     }
 
+    /// The same for the event with which a stream fails.
+    pub fn scrubbed_event(&self, event: &[u8]) -> Vec<u8> {
+        self.secrets.scrub(&String::from_utf8_lossy(event)).into_bytes()
+    }
+
     /// OpenAI's base URLs have the version in them, and Anthropic's do not.
     fn target(&self, format: Format, is_beta: bool) -> String {
         let base = &self.client.endpoint.target;

@@ -87,6 +87,16 @@ async fn the_provider_gets_its_own_key_and_the_request_digit_for_digit_and_nothi
 }
 
 #[tokio::test]
+async fn an_error_in_a_stream_loses_the_providers_key() {
+    let lab = Lab::open(&[]).await;
+    let body = asking("wise", json!({"stream": true}));
+    let (mut client, mut provider) = lab.stream("messages", body).await;
+    let error = json!({"type": "error", "error": {"message": format!("bad {KEY} given")}});
+    provider.write(&format!("data: {error}\n\n")).await;
+    assert!(read_until(&mut client, "given").await.contains("bad [hidden] given"));
+}
+
+#[tokio::test]
 async fn a_stop_cuts_a_running_stream_with_an_error_and_refuses_the_next_request() {
     let lab = Lab::open(&[]).await;
     for (ended, scope) in [(1, "model:wise"), (2, "upstream:anth"), (3, "agent:bot")] {

@@ -226,7 +226,11 @@ impl Relay {
             }
             if let Some(ending) = ending {
                 answering.finish();
-                self.heard.lock().last_event = Some(ending.event.into());
+                let event = match ending.is_error {
+                    true => provider.scrubbed_event(&ending.event),
+                    false => ending.event,
+                };
+                self.heard.lock().last_event = Some(event.into());
                 return answered(
                     permit,
                     ending.is_error.then(|| "its stream ended in an error".into()),
