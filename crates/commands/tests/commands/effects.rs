@@ -253,3 +253,8 @@ fn an_address_has_one_spelling() {
     let found = shell("P=07420; curl -s LOCALHOST:$P/v1 https://me@example.com/a:1", &place());
     assert_eq!(found.addresses, ["example.com:443", "localhost:7420"]);
 }
+
+#[test]
+fn printing_a_compose_file_with_its_variables_filled_in_is_no_plain_read() {
+    assert_eq!(shell("docker compose config", &place()).effect, NotUnderstood);
+}
