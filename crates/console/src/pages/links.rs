@@ -55,12 +55,13 @@ pub(super) fn opens(visit: &Visit, path: &str) -> bool {
 
 /// As `opens`. A plan is also open to some whom it names, such as whoever a step is handed to.
 pub(super) async fn opens_matter(visit: &Visit, path: &str) -> bool {
-    if opens(visit, path) {
-        return true;
+    #[cfg(feature = "ai")]
+    if !opens(visit, path)
+        && let Some(id) = path.strip_prefix("/plans/").and_then(|id| id.parse::<PlanId>().ok())
+    {
+        return visit.caller.plan(id).await.is_ok();
     }
-    let plan = path.strip_prefix("/plans/").and_then(|id| id.parse::<PlanId>().ok());
-    let Some(id) = plan else { return false };
-    visit.caller.plan(id).await.is_ok()
+    opens(visit, path)
 }
 
 /// As `to`, but only text for a visitor who could not open it.
