@@ -87,6 +87,17 @@ async fn a_run_goes_through_the_gate_reaches_no_upstream_and_licenses_what_it_ex
 }
 
 #[tokio::test]
+async fn an_agent_that_is_granted_a_model_can_be_run() {
+    let offered = "providers: { acme: { api: openai, url: 'http://127.0.0.1:1', key: unused } }\n\
+        models: { small-1: { provider: acme, family: acme } }\nholds:";
+    let edits = [EASY, ("#agent", "models: [small-1]"), ("holds:", offered)];
+    let (desk, url) = (Desk::open(&edits).await, agent().await);
+    desk.write("suite.jsonl", &lines(&[case(0, Value::Null)]));
+    let ran = desk.run(&desk.ci, &format!("eval run support suite.jsonl --url {url}")).await;
+    says(&(ran.stdout + &ran.stderr), &["1 of 1"]);
+}
+
+#[tokio::test]
 async fn a_case_fails_by_what_the_gate_saw() {
     let (desk, url) = (Desk::open(&[]).await, agent().await);
     let mut suite = [

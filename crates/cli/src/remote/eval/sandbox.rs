@@ -127,6 +127,10 @@ impl Subject {
             let keys = if **own == *name { &mut *contract } else { &mut contract["candidate"] };
             // Unquoted, a version such as 1.10 would have been read as a number.
             (keys["stage"], keys["version"]) = ("general".into(), json!(loaded.version));
+            // Providers are left out, so their grants would name nothing.
+            if let Some(keys) = keys.as_object_mut() {
+                keys.retain(|key, _| !["models", "provider_tools"].contains(&key.as_str()));
+            }
         }
     }
 
