@@ -16,9 +16,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from served import Json, Served, environment, read_line, running
+from sizes import TARGET, read_options
 
-ROOT = Path(__file__).resolve().parent.parent
-TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 PAGES = [
     "/",
     "/?over=month",
@@ -130,19 +129,7 @@ def prepare(stack: ExitStack, options: argparse.Namespace, entries: int) -> Brow
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench/console", description=__doc__)
-    parser.add_argument("--small", type=int, default=10_000, help="entries (default: 10000)")
-    parser.add_argument("--large", type=int, default=10_000_000, help="default: 10000000")
-    parser.add_argument("--rounds", type=int, default=100, help="of each page (default: 100)")
-    parser.add_argument("--binary", type=Path, help="measure this, and build nothing")
-    parser.add_argument("--fill", type=Path, help="default: examples/bench_fill beside it")
-    options = parser.parse_args()
-    if not options.binary:
-        targets = ["--workspace", "--bin", "ambit", "--example", "bench_fill"]
-        subprocess.run(["cargo", "build", "--release", *targets], cwd=ROOT, check=True)
-    options.binary = (options.binary or TARGET / "release/ambit").resolve()
-    options.fill = options.fill or options.binary.parent / "examples/bench_fill"
-    (TARGET / "bench").mkdir(parents=True, exist_ok=True)
+    options = read_options("bench/console", __doc__, rounds=100)
     with ExitStack() as stack:
         browsers = [prepare(stack, options, size) for size in (options.small, options.large)]
         print(f"{'Median ms':28} {options.small:>12,} {options.large:>12,} {'ratio':>6}")

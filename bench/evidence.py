@@ -14,9 +14,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from served import Served, serve
+from sizes import TARGET, read_options
 
-ROOT = Path(__file__).resolve().parent.parent
-TARGET = ROOT / os.environ.get("CARGO_TARGET_DIR", "target")
 POLICY = {"people": {"dana": {"roles": ["auditor"]}}}
 SEARCH = "/v1/ledger/search?limit=20&"
 
@@ -127,19 +126,7 @@ def time_exports(ledger: Ledger, entries: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="bench/evidence", description=__doc__)
-    parser.add_argument("--small", type=int, default=10_000, help="entries (default: 10000)")
-    parser.add_argument("--large", type=int, default=10_000_000, help="default: 10000000, on 9 GB")
-    parser.add_argument("--rounds", type=int, default=200, help="of each request (default: 200)")
-    parser.add_argument("--binary", type=Path, help="measure this, and build nothing")
-    parser.add_argument("--fill", type=Path, help="default: examples/bench_fill beside it")
-    options = parser.parse_args()
-    if not options.binary:
-        targets = ["--workspace", "--bin", "ambit", "--example", "bench_fill"]
-        subprocess.run(["cargo", "build", "--release", *targets], cwd=ROOT, check=True)
-    options.binary = (options.binary or TARGET / "release/ambit").resolve()
-    options.fill = options.fill or options.binary.parent / "examples/bench_fill"
-    (TARGET / "bench").mkdir(parents=True, exist_ok=True)
+    options = read_options("bench/evidence", __doc__, rounds=200)
     sizes = [options.small, options.large]
     with ExitStack() as stack:
         ledgers = [fill(stack, options, size) for size in sizes]
